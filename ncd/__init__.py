@@ -1,0 +1,1 @@
+"""Open-world action recognition in video."""

@@ -1,0 +1,1 @@
+"""From a dataset's layout to one manifest, and from the manifest to a split."""
