@@ -1,0 +1,53 @@
+"""The settings of TV-L1."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from ncd.errors import NcdError
+
+
+@dataclass(frozen=True)
+class Tvl1Settings:
+    """The meanings and defaults are those of OpenCV's `DualTVL1OpticalFlow`.
+
+    Attributes:
+        tau: Time step of the dual update.
+        lambda_: Weight of the data term, for grey values from 0 to 255. Smaller is smoother.
+        theta: Coupling of the data term to the smoothness term.
+        scales: The most pyramid levels.
+        scale_step: Each level's side over the side of the next finer one.
+        warps: Linearisations per level.
+        epsilon: A warp ends when an iteration moves the flow by at most this (root mean square, pixels).
+        outer_iterations: The most median filterings per warp.
+        inner_iterations: The most iterations after each of them.
+        median: Side of the median filter: 3, 5, or 1 for none.
+    """
+
+    tau: float = 0.25
+    lambda_: float = 0.15
+    theta: float = 0.3
+    scales: int = 5
+    scale_step: float = 0.8
+    warps: int = 5
+    epsilon: float = 0.01
+    outer_iterations: int = 10
+    inner_iterations: int = 30
+    median: int = 5
+
+    def __post_init__(self) -> None:
+        for name in ("scales", "warps", "outer_iterations", "inner_iterations", "median"):
+            count = getattr(self, name)
+            self._require(name, isinstance(count, Integral) and int(count) >= 1, "a whole number from 1 up")
+        for name in ("tau", "lambda_", "theta", "scale_step", "epsilon"):
+            number = getattr(self, name)
+            self._require(name, isinstance(number, Real) and math.isfinite(number), "a finite number")
+        for name in ("tau", "lambda_", "theta"):
+            self._require(name, getattr(self, name) > 0, "above 0")
+        self._require("epsilon", self.epsilon >= 0, "0 or more")
+        self._require("scale_step", 0 < self.scale_step < 1, "between 0 and 1")
+        self._require("median", self.median in (1, 3, 5), "1, 3 or 5")
+
+    def _require(self, name: str, holds: bool, expected: str) -> None:
+        if not holds:
+            raise NcdError(f"TV-L1's {name} must be {expected}, not {getattr(self, name)!r}")
