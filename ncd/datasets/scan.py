@@ -1,0 +1,84 @@
+"""From listed clips to media and annotations, one of each for every distinct clip."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import zip_longest
+from pathlib import Path
+
+from ncd.datasets.annotations import TEST, TRAIN, UNUSED, Annotation
+from ncd.datasets.content_hashes import content_hashes
+from ncd.datasets.listed import Listed
+from ncd.datasets.media import Media
+
+logger = logging.getLogger(__name__)
+
+_PLAIN_COPIES_SHOWN = 5
+
+
+def scan(root: Path, listed: list[Listed], hash_cache: Path) -> tuple[list[Media], list[Annotation]]:
+    """Both lists are sorted by key. Byte-identical files become one clip, with a warning."""
+    hashes = content_hashes(root, dict.fromkeys(clip.path for clip in listed), hash_cache)
+    copies = copies_by_key(listed, hashes)
+    _report_copies([same for same in copies.values() if len(same) > 1])
+    media = [
+        Media(key, first.path, first.start_seconds, first.end_seconds, first.view)
+        for key, (first, *_) in copies.items()
+    ]
+    return media, [annotate(key, hashes[same[0].path], same) for key, same in copies.items()]
+
+
+def copies_by_key(listed: list[Listed], recordings: Mapping[str, str]) -> dict[str, list[Listed]]:
+    """Sorted by key, and copies by path, so that neither labels nor the order of rows change the media."""
+    copies = defaultdict(list)
+    for clip in sorted(listed, key=lambda clip: (clip.path, clip.view)):
+        key = recordings[clip.path]
+        if clip.start_seconds or clip.end_seconds:
+            end = round(1000 * clip.end_seconds) if clip.end_seconds else ""
+            key += f"_{round(1000 * (clip.start_seconds or 0))}-{end}"
+        copies[key].append(clip)
+    return {key: copies[key] for key in sorted(copies)}
+
+
+def annotate(key: str, recording: str, copies: list[Listed]) -> Annotation:
+    labels = {clip.label for clip in copies if clip.label}
+    return Annotation(
+        key=key,
+        path=copies[0].path,
+        recording=recording,
+        label=min(labels) if len(labels) == 1 else None,
+        disputed=len(labels) > 1,
+        view=copies[0].view,
+        groups=sorted({clip.group for clip in copies if clip.group}),
+        performances=sorted({clip.performance for clip in copies if clip.performance}),
+        # Test comes first: nothing that the dataset tests on may be trained on.
+        subsets=[min(fold, key=(TEST, TRAIN, UNUSED, "").index) for fold in _subsets_by_fold(copies)],
+    )
+
+
+def _subsets_by_fold(copies: list[Listed]) -> list[tuple[str, ...]]:
+    return list(zip_longest(*(clip.subsets for clip in copies), fillvalue=""))
+
+
+def _report_copies(duplicates: list[list[Listed]]) -> None:
+    """Name every set of copies that disagree, and the first few that agree."""
+    plain = 0
+    for copies in duplicates:
+        labels = sorted({clip.label for clip in copies if clip.label})
+        folds = [
+            str(n) for n, fold in enumerate(_subsets_by_fold(copies), start=1) if {TRAIN, TEST} <= set(fold)
+        ]
+        if len(labels) > 1:
+            outcome = f"left out of the split until its labels agree ({', '.join(labels)})"
+        elif folds:
+            outcome = f"only tested on where it is listed for both train and test (fold {', '.join(folds)})"
+        else:
+            outcome = "counted once"
+            plain += 1
+            if plain > _PLAIN_COPIES_SHOWN:
+                continue
+        logger.warning("%s are the same clip, %s", " and ".join(repr(clip.path) for clip in copies), outcome)
+    if plain > _PLAIN_COPIES_SHOWN:
+        logger.warning(
+            "%d more clips have identical copies, and are counted once", plain - _PLAIN_COPIES_SHOWN
+        )

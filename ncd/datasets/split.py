@@ -1,0 +1,162 @@
+"""Drawing a split: which classes are hidden, and what each clip is used for."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ncd.datasets.annotations import Annotation
+from ncd.datasets.holdout import hold_out, is_listed
+from ncd.datasets.params import SplitParams, ViewChoice
+from ncd.datasets.roles import Split, TrainingClip
+from ncd.datasets.spelling import match_names, name_some, natural_order
+from ncd.datasets.ties import tied_sets
+from ncd.errors import NcdError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Roles:
+    hidden: set[str]
+    training: list[Annotation]
+    held_out: list[Annotation]
+
+
+def draw_split(
+    annotations: list[Annotation], params: SplitParams
+) -> tuple[Split, dict[str, str], dict[str, str]]:
+    """The split, then the true classes of the training clips and of the held-out clips, by key."""
+    roles = assign_roles(annotations, params)
+    _warn_of_surprises(roles, params)
+    training = sorted(roles.training, key=lambda clip: clip.key)
+    held_out = sorted(roles.held_out, key=lambda clip: clip.key)
+    known = sorted(_classes(training) - roles.hidden, key=natural_order)
+    views = sorted({clip.view for clip in annotations}, key=natural_order)
+    split = Split(
+        known, len(roles.hidden), _anonymise(training, known, views), [clip.key for clip in held_out]
+    )
+    return split, _truth(training), _truth(held_out)
+
+
+def assign_roles(annotations: list[Annotation], params: SplitParams) -> Roles:
+    """Everything about a split that can be impossible."""
+    clips = [clip for clip in annotations if not clip.disputed]
+    hidden = _hidden_classes(_classes(clips), params)
+    training, held_out = hold_out(clips, params)
+    if not training:
+        raise NcdError(f"no clip is left to train on; {_remedy(clips, params)}")
+    if hidden and (untrained := _classes(training + held_out).union(hidden) - _classes(training)):
+        raise NcdError(f"no training clip shows {name_some(untrained)}; {_remedy(clips, params)}")
+    if unscored := hidden - _classes(held_out):
+        raise NcdError(
+            f"no {params.evaluate_on} clip shows the novel {name_some(unscored)}; "
+            f"{_remedy(clips, params)}, or change split.novel"
+        )
+
+    labelled = [clip for clip in training if clip.label and clip.label not in hidden]
+    unlabelled = [clip for clip in training if not clip.label or clip.label in hidden]
+    labelled = _keep_views(labelled, params.labelled_views, "split.labelled_views", clips)
+    unlabelled = _keep_views(unlabelled, params.unlabelled_views, "split.unlabelled_views", clips)
+    return Roles(hidden, labelled + unlabelled, held_out)
+
+
+def _classes(clips: list[Annotation]) -> set[str]:
+    return {clip.label for clip in clips if clip.label}
+
+
+def _truth(clips: list[Annotation]) -> dict[str, str]:
+    return {clip.key: clip.label for clip in clips if clip.label}
+
+
+def _hidden_classes(classes: set[str], params: SplitParams) -> set[str]:
+    if isinstance(params.novel, list):
+        hidden = set(match_names(params.novel, classes, "split.novel", "class"))
+    else:
+        hidden = set(sorted(classes, key=_shuffled(params.seed))[: params.novel])
+    if classes and hidden == classes:
+        raise NcdError(
+            f"split.novel hides every class of the dataset ({name_some(classes)}); "
+            f"hide at most {len(classes) - 1}, so that one stays known"
+        )
+    return hidden
+
+
+def _shuffled(seed: int) -> Callable[[str], bytes]:
+    """A sort key. Unlike `random.sample`, a hash gives the same order on every Python version."""
+    return lambda name: hashlib.sha256(f"{seed}:{name}".encode(errors="surrogateescape")).digest()
+
+
+def _remedy(clips: list[Annotation], params: SplitParams) -> str:
+    """What to change when a class is missing from one side."""
+    remedies = []
+    if params.test_groups:
+        remedies.append("name other split.test_groups")
+    elif is_listed(clips):
+        remedies.append("give each class clips in both the train and the test subset")
+    elif not params.test_share and params.evaluate_on == "test":
+        return "raise split.test_share above 0"
+    if params.evaluate_on == "validation" and not params.validation_share:
+        return "raise split.validation_share above 0"
+    if params.evaluate_on == "validation" or not remedies:
+        needed = "two training groups" if params.evaluate_on == "validation" else "two groups"
+        remedies.append(f"give each class at least {needed} (clips of one file or performance count as one)")
+    return ", or ".join(remedies)
+
+
+def _keep_views(
+    clips: list[Annotation], choice: ViewChoice, setting: str, dataset: list[Annotation]
+) -> list[Annotation]:
+    if choice is None:
+        return clips
+    views = {clip.view for clip in dataset if clip.view}
+    if isinstance(choice, list):
+        allowed = match_names(choice, views, setting, "view")
+        kept = [clip for clip in clips if clip.view in allowed]
+    else:
+        labels = match_names(choice, _classes(dataset), setting, "class")
+        by_class: dict[str | None, list[str]] = {
+            label: match_names(names, views, setting, "view")
+            for label, names in zip(labels, choice.values(), strict=True)
+        }
+        kept = [clip for clip in clips if clip.label not in by_class or clip.view in by_class[clip.label]]
+    lost = _classes(clips) - _classes(kept)
+    if lost or (clips and not kept):
+        which = f" of {name_some(lost)}" if lost else ""
+        raise NcdError(f"{setting} leaves no training clip{which}; allow more views, or null for all")
+    return kept
+
+
+def _warn_of_surprises(roles: Roles, params: SplitParams) -> None:
+    trained, scored = _classes(roles.training), _classes(roles.held_out)
+    if params.novel and not roles.hidden:
+        logger.warning("The dataset has no labels, so split.novel hides nothing")
+    if trained - scored:
+        logger.warning("No %s clip shows %s", params.evaluate_on, name_some(trained - scored))
+    if scored - trained:
+        logger.warning("No labelled training clip shows %s", name_some(scored - trained))
+    if params.test_groups and params.evaluate_on == "test":
+        groups = {group for clip in roles.held_out for group in clip.groups}
+        if tied := groups.difference(match_names(params.test_groups, groups, "split.test_groups", "group")):
+            logger.warning("Also held out, for sharing footage with split.test_groups: %s", name_some(tied))
+
+
+def _anonymise(clips: list[Annotation], known: list[str], views: list[str]) -> list[TrainingClip]:
+    """Number groups and performances in the order of the keys, which are hashes and so tell nothing."""
+    label_numbers: dict[str | None, int] = {label: number for number, label in enumerate(known)}
+    view_numbers = {view: number for number, view in enumerate(views)}
+    group_numbers = {clip.key: number for number, tied in enumerate(tied_sets(clips)) for clip in tied}
+    performance_numbers: dict[tuple[bool, str], int] = {}
+    numbered = []
+    for clip in clips:
+        performance = (True, clip.performances[0]) if clip.performances else (False, clip.key)
+        numbered.append(
+            TrainingClip(
+                key=clip.key,
+                label=label_numbers.get(clip.label),
+                group=group_numbers[clip.key],
+                performance=performance_numbers.setdefault(performance, len(performance_numbers)),
+                view=view_numbers[clip.view],
+            )
+        )
+    return numbered
