@@ -1,0 +1,1 @@
+"""The embedded dataset: videos of a 3D figure, rendered from a seed."""
