@@ -21,7 +21,8 @@ _UNLABELLED = {"unlabeled", "unlabelled"}
 _TRAIN_FOLDERS = {"train", "training"}
 _TEST_FOLDERS = {"test", "testing"}
 _VALIDATION_FOLDERS = {"val", "valid", "validation"}
-_ARCHIVE_FOLDER = re.compile(r"(ucf[-_]?(101|50|11)|hmdb[-_]?51)([-_].*)?", re.IGNORECASE)
+# Never classes: the public datasets' archives, UCF11's folder per group, and the twin of `unlabelled`.
+_NOT_A_CLASS = re.compile(r"(ucf[-_]?(101|50|11)|hmdb[-_]?51)([-_].*)?|v_.+_\d\d|labell?ed", re.IGNORECASE)
 
 
 def list_clips(root: Path) -> list[Listed]:
@@ -40,13 +41,16 @@ def _list_folders(root: Path, paths: list[str]) -> list[Listed]:
     folders = _without_wrappers({path.rpartition("/")[0] for path in paths})
     subset_folders = _subset_folders(folders.values())
     official_lists = cache(lambda dataset: read_official_lists(root, dataset))
-    clips, loose = [], []
+    clips, loose, unlisted = [], [], []
     for path in paths:
         folder, _, file_name = path.rpartition("/")
         stem = file_name.rpartition(".")[0]
         name = parse_stem(stem)
         parts = folders[folder]
-        subsets = official_lists(name.dataset).get(stem.lower(), ())
+        lists = official_lists(name.dataset)
+        subsets = lists.get(stem.lower(), ())
+        if lists and not subsets:
+            unlisted.append(path)
         if parts and parts[0] in subset_folders:
             subsets, parts = subset_folders[parts[0]] or subsets, parts[1:]
 
@@ -61,13 +65,15 @@ def _list_folders(root: Path, paths: list[str]) -> list[Listed]:
         clips.append(Listed(path, label, name.group, name.view, name.performance, subsets))
     if loose and any(clip.label for clip in clips):
         logger.warning("Videos in no class folder count as unlabelled: %s", name_some(loose))
+    if unlisted:
+        logger.warning("Not in the official lists, so split with their groups: %s", name_some(unlisted))
     return clips
 
 
 def _without_wrappers(folders: set[str]) -> dict[str, list[str]]:
     """Each folder's parts, less those that only hold the class folders, as unpacked archives do."""
     inner = {
-        folder: [part for part in folder.split("/") if part and not _ARCHIVE_FOLDER.fullmatch(part)]
+        folder: [part for part in folder.split("/") if part and not _NOT_A_CLASS.fullmatch(part)]
         for folder in folders
     }
     while all(len(parts) > 1 for parts in inner.values()):

@@ -39,11 +39,11 @@ def draw_split(
     return split, _truth(training), _truth(held_out)
 
 
-def assign_roles(annotations: list[Annotation], params: SplitParams) -> Roles:
+def assign_roles(clips: list[Annotation], params: SplitParams) -> Roles:
     """Everything about a split that can be impossible."""
-    clips = [clip for clip in annotations if not clip.disputed]
     hidden = _hidden_classes(_classes(clips), params)
-    training, held_out = hold_out(clips, params)
+    # Disputed clips leave only now, because they still show which groups share footage.
+    training, held_out = ([clip for clip in side if not clip.disputed] for side in hold_out(clips, params))
     if not training:
         raise NcdError(f"no clip is left to train on; {_remedy(clips, params)}")
     if hidden and (untrained := _classes(training + held_out).union(hidden) - _classes(training)):
@@ -93,7 +93,9 @@ def _remedy(clips: list[Annotation], params: SplitParams) -> str:
     if params.test_groups:
         remedies.append("name other split.test_groups")
     elif is_listed(clips):
-        remedies.append("give each class clips in both the train and the test subset")
+        remedies.append(
+            "give each class clips in both the train and the test subset, or name split.test_groups"
+        )
     elif not params.test_share and params.evaluate_on == "test":
         return "raise split.test_share above 0"
     if params.evaluate_on == "validation" and not params.validation_share:

@@ -1,0 +1,48 @@
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ncd.datasets.params import SplitParams
+
+
+@pytest.fixture(scope="session")
+def public_data() -> Path:
+    if not os.environ.get("NCD_TEST_DATA"):
+        pytest.skip("NCD_TEST_DATA does not name the folder of public datasets")
+    return Path(os.environ["NCD_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def split_params() -> Callable[..., SplitParams]:
+    def build(**changes: Any) -> SplitParams:
+        values = {
+            "novel": 0,
+            "seed": 0,
+            "evaluate_on": "test",
+            "fold": 1,
+            "test_share": 0.3,
+            "validation_share": 0.3,
+            "test_groups": [],
+            "labelled_views": None,
+            "unlabelled_views": None,
+        }
+        return SplitParams.model_validate(values | changes)
+
+    return build
+
+
+@pytest.fixture
+def make_videos(tmp_path: Path) -> Callable[..., Path]:
+    """Write files into one root. Each holds its own path, unless they are all given the same content."""
+
+    def write(*paths: str, content: str | None = None) -> Path:
+        root = tmp_path / "root"
+        for path in paths:
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_text(path if content is None else content, encoding="utf-8")
+        return root
+
+    return write
