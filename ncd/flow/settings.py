@@ -3,8 +3,18 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import NamedTuple
 
 from ncd.errors import NcdError
+
+
+class Constants(NamedTuple):
+    """The settings in the form that the kernels use."""
+
+    limit: float  # λθ
+    tau: float
+    rate: float  # τ/θ
+    threshold: float  # a warp ends when an iteration's Σ|Δu|² is at most this
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,11 @@ class Tvl1Settings:
         self._require("epsilon", self.epsilon >= 0, "0 or more")
         self._require("scale_step", 0 < self.scale_step < 1, "between 0 and 1")
         self._require("median", self.median in (1, 3, 5), "1, 3 or 5")
+
+    def constants(self, height: int, width: int) -> Constants:
+        """What the iterations need on a level of this size."""
+        numbers = self.lambda_ * self.theta, self.tau, self.tau / self.theta, self.epsilon**2 * height * width
+        return Constants(*map(float, numbers))
 
     def _require(self, name: str, holds: bool, expected: str) -> None:
         if not holds:

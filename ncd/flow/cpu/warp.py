@@ -1,0 +1,148 @@
+"""Sampling the second image and its gradient where the flow points.
+
+Gather instructions are slow, so each pixel's grey value and gradient lie side by side in a *texel* of four
+floats. One row of the cubic's 4×4 window is then 16 consecutive floats, for all three images at once.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from ncd.flow import formulas
+from ncd.flow.cpu.compiling import inlined, kernel
+from ncd.flow.cpu.layout import BORDER, DATA_PLANES, STATE_PLANES, Level, U, V, load_four, store_four
+from ncd.flow.cpu.vectors import (
+    LANES,
+    Pointer,
+    Vector,
+    address,
+    broadcast,
+    first_lanes,
+    floor,
+    lane_numbers,
+    load,
+    load_first_lanes,
+    maximum,
+    minimum,
+    shuffle,
+    store_integers,
+    vector,
+    vector_address,
+)
+
+WINDOW_ROW_FLOATS = 16
+
+cubic_weights = inlined(formulas.bind(formulas.cubic_weights))
+linearise = inlined(formulas.bind(formulas.linearise))
+
+
+@kernel
+def fill_texels(level: Level, image: np.ndarray) -> None:
+    """Store `image` `[H, W]` with its central differences. The border is left as it is."""
+    half, last = np.float32(0.5), level.width - 1
+    for y in range(level.height):
+        above, below = address(image, max(y - 1, 0)), address(image, min(y + 1, level.height - 1))
+        grey, texels = address(image, y), address(level.texels, BORDER + y)
+        for x in range(1, last):
+            _set_texel(texels, x, grey[x], half * (grey[x + 1] - grey[x - 1]), half * (below[x] - above[x]))
+        for x in (0, last):
+            across = grey[min(x + 1, last)] - grey[max(x - 1, 0)]
+            _set_texel(texels, x, grey[x], half * across, half * (below[x] - above[x]))
+
+
+@inlined
+def _set_texel(texels: Pointer, x: int, grey: float, gx: float, gy: float) -> None:
+    at = 4 * (BORDER + x)
+    texels[at], texels[at + 1], texels[at + 2], texels[at + 3] = grey, gx, gy, 0
+
+
+@kernel
+def warp(level: Level, state: Pointer, first_image: np.ndarray) -> None:
+    """Fill `level.data` for the flow in `state` and the first image `[H, W]`."""
+    data, texels = address(level.data, 0), address(level.texels, 0)
+    x_weights, y_weights = address(level.weights, 0), address(level.weights, 1)
+    columns, rows = address(level.corners, 0), address(level.corners, 1)
+    for y in range(level.height):
+        start = level.origin + y * level.stride
+        for x in range(0, level.stride, LANES):
+            here = STATE_PLANES * (start + x)
+            _place_windows(lane_numbers(x) + load(state, here + U), level.width, columns, x_weights, x)
+            _place_windows(y + load(state, here + V), level.height, rows, y_weights, x)
+        for x in range(0, level.stride, LANES):
+            here = STATE_PLANES * (start + x)
+            taps = _sum_window_rows(texels, level.texels.shape[1], columns, rows, y_weights, x)
+            weights = load_four(x_weights, 4 * x)
+            warped = _weigh(taps[0::4], weights)
+            # With no gradient, the padding stays still.
+            gx = first_lanes(level.width - x, _weigh(taps[1::4], weights))
+            gy = first_lanes(level.width - x, _weigh(taps[2::4], weights))
+            first = load_first_lanes(level.width - x, address(first_image, y), x)
+            term = linearise(first, warped, gx, gy, load(state, here + U), load(state, here + V))
+            store_four(data, DATA_PLANES * (start + x), term)
+
+
+@inlined
+def _place_windows(position: Vector, length: int, corners: Pointer, weights: Pointer, x: int) -> None:
+    """Along one axis, store each window's first texel and its four weights."""
+    # Beyond these bounds every tap is zero. They also catch a position that is not a number.
+    inside = minimum(maximum(position, -2), length + 1)
+    whole = floor(inside)
+    store_integers(corners, x, whole + (BORDER - 1))
+    store_four(weights, 4 * x, cubic_weights(inside - whole))
+
+
+@inlined
+def _weigh(taps: tuple[Vector, ...], weights: tuple[Vector, ...]) -> Vector:
+    return taps[0] * weights[0] + taps[1] * weights[1] + taps[2] * weights[2] + taps[3] * weights[3]
+
+
+@intrinsic
+def _sum_window_rows(
+    typing: Any, texels: Any, stride: Any, columns: Any, rows: Any, weights: Any, x: Any
+) -> Any:
+    """The weighted sum of the four rows of the window, for the `LANES` pixels from `x` on.
+
+    Vector `4 * tap + channel` of the result holds that tap's grey value, gx or gy, one lane per pixel.
+    """
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        texels, stride, columns, rows, weights, x = arguments
+        index = x.type
+
+        def read(start: ir.Value, offset: int) -> ir.Value:
+            return builder.load(builder.gep(start, [index(offset)]))
+
+        columns, rows = builder.gep(columns, [x]), builder.gep(rows, [x])
+        weights = builder.gep(weights, [builder.mul(x, index(4))])
+        tap_rows = [builder.gep(texels, [builder.mul(stride, index(tap))]) for tap in range(4)]
+        sums = []
+        for lane in range(LANES):
+            row, column = (builder.sext(read(corners, lane), index) for corners in (rows, columns))
+            corner = builder.add(builder.mul(row, stride), builder.mul(column, index(4)))
+            for part in range(0, WINDOW_ROW_FLOATS, LANES):
+                total = None
+                for tap, tap_row in enumerate(tap_rows):
+                    place = vector_address(builder, tap_row, builder.add(corner, index(part)))
+                    weight = broadcast(builder, read(weights, tap * LANES + lane))
+                    term = builder.fmul(builder.load(place, align=4), weight, flags=["contract"])
+                    total = term if total is None else builder.fadd(total, term, flags=["contract"])
+                sums.append(total)
+        return context.make_tuple(builder, signature.return_type, _transpose(builder, sums))
+
+    result = types.UniTuple(vector, WINDOW_ROW_FLOATS)
+    return result(texels, types.intp, columns, rows, weights, types.intp), emit
+
+
+def _transpose(builder: ir.IRBuilder, vectors: list[ir.Value]) -> list[ir.Value]:
+    """Read the vectors as one sequence, and deal its values out to as many vectors in turn."""
+    if len(vectors) == 1:
+        return vectors
+    pairs = list(zip(vectors[0::2], vectors[1::2], strict=True))
+    evens, odds = (
+        _transpose(builder, [shuffle(builder, *pair, range(start, 2 * LANES, 2)) for pair in pairs])
+        for start in (0, 1)
+    )
+    return [dealt for both in zip(evens, odds, strict=True) for dealt in both]
