@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 
 # Enough work to hide the cost of a call, and little enough to share evenly and to stay in the cache.
 CPU_BATCH_PIXELS = 50_000
-# 256 pairs of 340×256: enough tiles to fill a large GPU while only the slowest pairs are still iterating.
-CUDA_BATCH_PIXELS = 256 * 340 * 256
-CUDA_BATCH_PAIRS = 4096
-# One batch is copied while another is computed.
-CUDA_THREADS = 2
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -118,7 +113,7 @@ def tvl1_stream(
         return flow
 
     windows = _overlapping_windows(chain([first], checked), plan.batch_pairs + step, overlap=step)
-    ahead = 4 * plan.threads if device == "cpu" else plan.threads + 1
+    ahead = 4 * plan.threads if device == "cpu" else plan.threads
     for flows in _map_ahead(solve_window, windows, plan.threads, ahead):
         yield from flows
 
@@ -132,7 +127,10 @@ def _plan(device: str, frame_pixels: int, settings: Tvl1Settings | None, workers
 
         batch_pairs = max(1, CPU_BATCH_PIXELS // frame_pixels)
         return _Plan(partial(solve, settings=settings), batch_pairs, workers or runtime.workers())
-    raise NcdError("the CUDA kernels are not available")
+    from ncd.flow.cuda import transfer
+
+    on_device = partial(transfer.solve, settings=settings, device=device)
+    return _Plan(on_device, transfer.batch_pairs(device, frame_pixels), transfer.THREADS)
 
 
 def _map_ahead(

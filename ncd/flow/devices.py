@@ -1,6 +1,7 @@
 """Where the flow is computed."""
 
 import ctypes
+import os
 import re
 import sys
 from functools import cache
@@ -20,9 +21,14 @@ def resolve_device(name: str) -> str:
     if not match:
         raise NcdError(f"the device must be cpu, cuda, cuda:N or auto, not {name!r}")
     index = int(match[1] or 0)
-    if index >= gpu_count():
+    if index >= gpu_count() and not simulated():
         raise NcdError(f"there is no device {name}: torch and Triton can use {gpu_count()} GPUs here")
     return f"cuda:{index}"
+
+
+def simulated() -> bool:
+    """Whether Triton runs kernels in its simulator, on the CPU. That is very slow, and meant for tests."""
+    return os.environ.get("TRITON_INTERPRET") == "1"
 
 
 @cache

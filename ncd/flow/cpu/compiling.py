@@ -5,10 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+import numba.extending
 
 # Kernels allocate nothing, so they can do without reference counts.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# numba's own annotations describe these two too narrowly.
+njit: Any = numba.njit
+intrinsic: Any = numba.extending.intrinsic
 
 # For functions that only other kernels call.
 kernel: Any = njit(no_cpython_wrapper=True, **_OPTIONS)

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from ncd.flow import formulas
-from ncd.flow.cpu.compiling import inlined, kernel
+from ncd.flow.cpu.compiling import inlined, intrinsic, kernel
 from ncd.flow.cpu.layout import BORDER, DATA_PLANES, STATE_PLANES, Level, U, V, load_four, store_four
 from ncd.flow.cpu.vectors import (
     LANES,
