@@ -52,7 +52,7 @@ def against_opencv(snippets: np.ndarray) -> dict[str, float]:
     flow = tvl1(snippets, workers=1)
     seconds = median_seconds(lambda: tvl1(snippets, workers=1))
     # Repeated, so that the last pair, which leaves one core idle, counts for little.
-    longer = np.concatenate([snippets] * 4)
+    longer = np.concatenate([snippets] * 6)
     one_core = median_seconds(lambda: tvl1(longer, workers=1), repeats=3)
     two_cores = median_seconds(lambda: tvl1(longer, workers=2), repeats=3)
     return {

@@ -122,6 +122,8 @@ def _plan(device: str, frame_pixels: int, settings: Tvl1Settings | None, workers
     if workers is not None and workers < 1:
         raise NcdError(f"workers must be 1 or more, not {workers}")
     settings = settings or Tvl1Settings()
+    if not isinstance(settings, Tvl1Settings):
+        raise NcdError(f"settings must be a Tvl1Settings, not {type(settings).__name__}")
     if device == "cpu":
         from ncd.flow.cpu.solver import solve
 

@@ -167,9 +167,18 @@ def test_a_known_motion_is_found(device: str) -> None:
 @on_hardware
 @pytest.mark.parametrize("epsilon", [0.3, 0.1, 0.03, 0.01])
 def test_large_frames_stop_at_the_right_iteration(device: str, epsilon: float) -> None:
-    # The still frames stop at once, long before the first warp's count of iterations suggests.
-    frames = drifting_texture(2, 131, 171)[[0, 1, 1]]
+    frames = drifting_texture(2, 131, 171)
     options = Tvl1Settings(scales=1, warps=2, epsilon=epsilon)
+    assert_close(tvl1(frames, device, settings=options), reference(frames, options))
+
+
+@on_hardware
+@pytest.mark.parametrize("lambda_", [0.15, 0.2, 0.3])
+def test_a_sudden_stop_is_not_overrun(device: str, lambda_: float) -> None:
+    # On a ramp the flow grows at a steady pace and then halts, which earlier iterations do not foretell.
+    ramp = np.tile(np.arange(1, 172, dtype=np.uint8), (131, 1))
+    frames = np.array([ramp, ramp - 1])
+    options = Tvl1Settings(lambda_=lambda_, scales=1, warps=1, epsilon=0.02)
     assert_close(tvl1(frames, device, settings=options), reference(frames, options))
 
 

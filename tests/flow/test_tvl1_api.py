@@ -45,7 +45,7 @@ def test_leftovers_in_memory_do_not_reach_the_result(monkeypatch: pytest.MonkeyP
             layout, "allocate", lambda *size, fill=leftover: np.full_like(allocate(*size), fill)
         )
         results.append(tvl1(frames, workers=1))
-    assert np.array_equal(*results)
+    assert np.array_equal(results[0], results[1])
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)
@@ -83,6 +83,7 @@ def test_a_stream_reads_only_a_little_ahead_and_may_reuse_its_buffer() -> None:
         (np.zeros((2, 8, 0), np.uint8), {}, "not empty"),
         (np.zeros((2, 8, 8, 3), np.uint8), {}, "looks like colour"),
         (np.zeros((2, 8, 8), np.uint8), {"workers": 0}, "workers"),
+        (np.zeros((2, 8, 8), np.uint8), {"settings": {"warps": 1}}, "not dict"),
         (np.zeros((2, 8, 8), np.uint8), {"device": "gpu"}, "not 'gpu'"),
     ],
 )

@@ -36,7 +36,7 @@ from ncd.flow.settings import Constants
 # About how many pixels, at 40 bytes each, a core's own cache holds.
 CACHED_PIXELS = 20_000
 # How far one fused iteration advances before the next takes its turn.
-SEGMENT_PIXELS = 1024
+SEGMENT_PIXELS = 4096
 
 flow_change = inlined(formulas.bind(formulas.flow_change, minimum=minimum, maximum=maximum))
 dual_divisor = inlined(formulas.bind(formulas.dual_divisor, sqrt=sqrt))
