@@ -1,5 +1,8 @@
 """Decoded frames: upright, with square pixels, and never duplicated to fill a frame rate."""
 
+import io
+import os
+import select
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -9,7 +12,20 @@ from typing import IO, Any
 
 import numpy as np
 
-from ncd.video.process import Job, Segment, VideoError, command_line, first_complaint, run_jobs
+from ncd.video.process import (
+    HangError,
+    Job,
+    Segment,
+    VideoError,
+    checked_size,
+    command_line,
+    first_complaint,
+    patience_seconds,
+    run_jobs,
+)
+from ncd.video.timeline import frame_times
+
+LOG_BYTES = 1 << 16
 
 
 def scale_filter(short_side: int | None = None, enlarge: bool = False) -> str:
@@ -32,7 +48,7 @@ def selected_frames(
         jobs = []
         for position, (segment, numbers) in enumerate(selections):
             filters = [f"select='{_any_of(numbers)}'", scale_filter(short_side)]
-            options = _image_options(filters, grey) | {"frames:v": len(numbers)}
+            options = _image_options(segment, filters, grey) | {"frames:v": len(numbers)}
             jobs.append(Job(segment, Path(folder, str(position)), options))
         yield [
             _mapped_frames(job.target, len(numbers), complaint)
@@ -41,34 +57,62 @@ def selected_frames(
 
 
 def stream_frames(segment: Segment, filters: Sequence[str], grey: bool) -> Iterator[np.ndarray]:
-    """Yield every frame that passes the ffmpeg `filters`, one at a time, as uint8 `[H, W]` or `[H, W, 3]`."""
-    output = segment.stream(threads=0).output("pipe:", **_image_options(filters, grey))
+    """Yield every frame that passes the ffmpeg `filters`, one at a time, as uint8 `[H, W]` or `[H, W, 3]`.
+
+    A truncated file raises `VideoError` after its last frame. `frame_times` tells of that beforehand.
+    """
+    checked_size(segment.path)
+    output = segment.stream(threads=0).output("pipe:", **_image_options(segment, filters, grey))
     # A file takes the log, because an unread pipe would block ffmpeg once it is full.
     with (
         tempfile.TemporaryFile() as log,
-        subprocess.Popen(command_line([output]), stdout=subprocess.PIPE, stderr=log) as process,
+        subprocess.Popen(command_line([output]), bufsize=0, stdout=subprocess.PIPE, stderr=log) as process,
     ):
         assert process.stdout is not None
+        images = io.BufferedReader(_ImpatientPipe(process.stdout))
         try:
-            while shape := _read_header(process.stdout):
+            while shape := _read_header(images):
                 frame = np.empty(shape, np.uint8)
-                if process.stdout.readinto(frame.data) == frame.size:  # type: ignore[attr-defined]
+                if images.readinto(frame.data) == frame.size:
                     yield frame
-            if status := process.wait():
-                log.seek(0)
-                raise VideoError(first_complaint(log.read(), status, segment.path))
+            status = process.wait()
         finally:
             process.kill()
+        log.seek(0)
+        complaint = first_complaint(log.read(LOG_BYTES), status, segment.path)
+    # ffmpeg ends well both on a truncated file and after damage that it has concealed.
+    if complaint and isinstance(verdict := frame_times([segment])[0], VideoError):
+        raise verdict
+    if status:
+        raise VideoError(complaint)
 
 
-def _image_options(filters: Sequence[str], grey: bool) -> dict[str, Any]:
+class _ImpatientPipe(io.RawIOBase):
+    """A pipe that raises `HangError` when ffmpeg stays silent for too long."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._descriptor = pipe.fileno()
+        self._poller = select.poll()
+        self._poller.register(pipe, select.POLLIN)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        seconds = patience_seconds(0)
+        if not self._poller.poll(1000 * seconds):
+            raise HangError(seconds)
+        return os.readv(self._descriptor, [buffer])
+
+
+def _image_options(segment: Segment, filters: Sequence[str], grey: bool) -> dict[str, Any]:
     # Netpbm images state their own size, which rotation and scaling decide inside ffmpeg.
     # Restamping the frames at one a second passes each through exactly once, in every version of ffmpeg.
     return {
         "format": "image2pipe",
         "vcodec": "pgm" if grey else "ppm",
         "pix_fmt": "gray" if grey else "rgb24",
-        "vf": ",".join([*filters, "settb=1", "setpts=N"]),
+        "vf": ",".join([*segment.cut_filters(), *filters, "settb=1", "setpts=N"]),
         "r": 1,
     }
 
