@@ -23,7 +23,7 @@ from ncd.video.process import (
     patience_seconds,
     run_jobs,
 )
-from ncd.video.timeline import frame_times
+from ncd.video.timeline import frame_times, is_cut_avi
 
 LOG_BYTES = 1 << 16
 
@@ -81,7 +81,8 @@ def stream_frames(segment: Segment, filters: Sequence[str], grey: bool) -> Itera
         log.seek(0)
         complaint = first_complaint(log.read(LOG_BYTES), status, segment.path)
     # ffmpeg ends well both on a truncated file and after damage that it has concealed.
-    if complaint and isinstance(verdict := frame_times([segment])[0], VideoError):
+    damaged = complaint or is_cut_avi(segment.path)
+    if damaged and isinstance(verdict := frame_times([segment])[0], VideoError):
         raise verdict
     if status:
         raise VideoError(complaint)

@@ -17,6 +17,7 @@ SLOW_TO_LIST_BYTES = 1 << 30
 # Headers of sound files overstate the length by a few frames.
 MIN_SHARE_OF_STATED_LENGTH = 0.9
 DISCARD_FLAG = 0x4
+UNKNOWN_RIFF_BYTES = 2**32 - 1
 NO_TIMESTAMP = -(2**63)
 
 
@@ -76,15 +77,23 @@ def _checked_times(segment: Segment, listing: str, complaint: str, by_decoding: 
         raise VideoError(complaint or "it has no frames" + ("" if segment.is_whole else " in that span"))
     if times.max(initial=0) > MAX_CLIP_SECONDS:
         raise _too_long()
-    if by_decoding or not (complaint or untimed):
+    damaged = complaint or is_cut_avi(segment.path)
+    if by_decoding or not (damaged or untimed):
         return times
     # A listing stops at the first damaged packet, which a decoder may well get past.
     (decoded,) = frame_times([segment], by_decoding=True)
     if isinstance(decoded, VideoError):
         raise decoded
-    if complaint:
+    if damaged:
         _refuse_truncated(segment, decoded)
     return decoded
+
+
+def is_cut_avi(path: Path) -> bool:
+    """Whether an AVI has fewer bytes than it states. ffmpeg says nothing if the cut falls between packets."""
+    with path.open("rb") as file:
+        tag, stated_bytes = file.read(4), int.from_bytes(file.read(4), "little")
+    return tag == b"RIFF" and path.stat().st_size < stated_bytes < UNKNOWN_RIFF_BYTES
 
 
 def _parse_listing(listing: str, segment: Segment) -> np.ndarray:

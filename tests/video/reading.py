@@ -1,0 +1,29 @@
+"""Clips read the way the pipeline reads them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ncd.shards.images import decode_frame
+from ncd.shards.members import unpack
+from ncd.video.decode import decode_clips
+from ncd.video.params import DecodeParams
+from ncd.video.process import Segment, VideoError
+
+
+def decode_params(**changes: Any) -> DecodeParams:
+    values = {"snippets": 2, "snippet_frames": 3, "step_seconds": 0.08, "every_frame": False}
+    return DecodeParams(**values | {"short_side": 48, "jpeg_quality": 98, "max_bad_share": 0.0} | changes)
+
+
+def frames_of(members: bytes | VideoError) -> np.ndarray:
+    assert isinstance(members, bytes), members
+    return np.stack([decode_frame(file) for name, file in unpack(members).items() if name.endswith(".jpg")])
+
+
+def decode_all(clips: list[Path] | list[Segment], **changes: Any) -> list[bytes | VideoError]:
+    """Every frame of each clip, unless `changes` say otherwise, from one batch."""
+    segments = [Segment(clip) if isinstance(clip, Path) else clip for clip in clips]
+    keyed = [(f"key{number}", segment) for number, segment in enumerate(segments)]
+    return decode_clips(keyed, decode_params(**{"every_frame": True} | changes))
