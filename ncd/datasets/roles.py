@@ -33,7 +33,8 @@ def write_split(path: Path, split: Split) -> None:
 
 def read_split(path: Path) -> Split:
     fields = read_document(path)
-    return Split(**fields | {"train": [TrainingClip(**clip) for clip in fields["train"]]})
+    fields["train"] = [TrainingClip(**clip) for clip in fields["train"]]
+    return Split(**fields)
 
 
 def write_truth(path: Path, labels: dict[str, str]) -> None:

@@ -1,7 +1,10 @@
 """Frames and flow fields as JPEG images."""
 
+import io
+
 import cv2
 import numpy as np
+from PIL import Image
 
 ZERO_FLOW_LEVEL = 128
 FLOW_LEVELS = 127
@@ -14,6 +17,12 @@ def encode_frame(rgb: np.ndarray, quality: int) -> bytes:
 def decode_frame(jpeg: bytes | memoryview) -> np.ndarray:
     """uint8 RGB `[H, W, 3]`."""
     return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
+
+
+def jpeg_size(jpeg: bytes | memoryview) -> tuple[int, int]:
+    """Height and width, from the header alone."""
+    width, height = Image.open(io.BytesIO(jpeg)).size
+    return height, width
 
 
 def encode_flow(flow: np.ndarray, quality: int) -> tuple[bytes, float]:

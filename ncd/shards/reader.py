@@ -8,7 +8,7 @@ import numpy as np
 
 from ncd.errors import NcdError
 from ncd.pipeline.documents import read_document
-from ncd.shards.images import decode_flow, decode_frame
+from ncd.shards.images import decode_flow, decode_frame, jpeg_size
 from ncd.shards.members import END_OF_TAR, unpack
 
 
@@ -27,6 +27,12 @@ class Clip:
     def flow(self, position: int) -> np.ndarray:
         """float32 `[2, H, W]`: x and y in pixels per step."""
         return decode_flow(self._files[f"flow_{position:05d}.jpg"], self._flow_bounds[position])
+
+    @cached_property
+    def aspect(self) -> float:
+        """Width over height."""
+        height, width = jpeg_size(self._files["frame_00000.jpg"])
+        return width / height
 
     @cached_property
     def _flow_bounds(self) -> list[float]:

@@ -1,0 +1,25 @@
+"""R(2+1)D-18 (Tran et al. 2018), from torchvision."""
+
+import torch
+from torch import nn
+from torchvision.models.video import r2plus1d_18
+
+from ncd.backbones.base import Backbone
+from ncd.backbones.params import ModelParams
+from ncd.features.streams import Stream
+from ncd.shards.loader import ClipFormat
+
+KINETICS_MEAN = (0.43216, 0.394666, 0.37645)
+KINETICS_STD = (0.22803, 0.22145, 0.216989)
+
+
+class Network(Backbone):
+    def __init__(self, params: ModelParams) -> None:
+        super().__init__()
+        self.resnet = r2plus1d_18()
+        self.clip_format = ClipFormat(params.frames or 16, params.size or 112)
+        self.streams = (Stream("action", self.resnet.fc.in_features),)
+        self.resnet.fc = nn.Identity()
+
+    def forward(self, clips: torch.Tensor) -> torch.Tensor:
+        return self.resnet(self.normalised(clips, KINETICS_MEAN, KINETICS_STD).permute(0, 4, 1, 2, 3))

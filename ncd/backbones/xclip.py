@@ -1,0 +1,47 @@
+"""X-CLIP (Ni et al. 2022): CLIP's image encoder, with attention across frames, trained on Kinetics-400."""
+
+import torch
+
+from ncd.backbones.base import IMAGENET_MEAN, IMAGENET_STD, Backbone
+from ncd.backbones.params import ModelParams
+from ncd.backbones.weights import pretrained_folder
+from ncd.errors import NcdError
+from ncd.features.streams import Stream
+from ncd.shards.loader import ClipFormat
+
+DEFAULT_WEIGHTS = "microsoft/xclip-base-patch32"
+# Two layers from the top, frames still differ by pose; at the top they have agreed on one Kinetics class.
+POSE_LAYER = -3
+
+
+class Network(Backbone):
+    def __init__(self, params: ModelParams) -> None:
+        super().__init__()
+        folder = pretrained_folder(params.weights or DEFAULT_WEIGHTS)
+        from transformers import XCLIPModel, logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        model, report = XCLIPModel.from_pretrained(folder, output_loading_info=True)
+        if report["missing_keys"]:
+            raise NcdError(f"model.weights: {params.weights} is not an X-CLIP model")
+        self.vision = model.vision_model
+        config = self.vision.config
+        self.clip_format = ClipFormat(config.num_frames, config.image_size)
+        if params.frames not in (None, config.num_frames) or params.size not in (None, config.image_size):
+            raise NcdError(
+                f"these X-CLIP weights take {config.num_frames} frames of {config.image_size} px; "
+                "set model.frames and model.size to null"
+            )
+        self.streams = (
+            Stream("action", config.hidden_size, weight=1.0),
+            Stream("pose", config.hidden_size, weight=0.4),
+            Stream("pose_change", config.hidden_size, weight=0.4),
+        )
+
+    def forward(self, clips: torch.Tensor) -> torch.Tensor:
+        frames = self.normalised(clips, IMAGENET_MEAN, IMAGENET_STD).flatten(0, 1).permute(0, 3, 1, 2)
+        layers = self.vision(pixel_values=frames, output_hidden_states=True).hidden_states
+        top, pose = (layers[at][:, 0].float().unflatten(0, clips.shape[:2]) for at in (-1, POSE_LAYER))
+        change = (pose.var(dim=1, correction=0) + 1e-8).sqrt()
+        return torch.cat([top.mean(dim=1), pose.mean(dim=1), change], dim=1)

@@ -1,0 +1,52 @@
+"""The sections of the discovery methods. They stand apart from the methods so that checking them needs no torch."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from ncd.section import Section, check_method_names
+
+# The sections that each method reads, beside those that all of them do.
+METHOD_SECTIONS = {
+    "nev_ncd": ("nev_ncd", "loss", "views", "network"),
+    "kmeans": (),
+}
+
+
+class DiscoveryParams(Section):
+    methods: list[str]
+    clusters: int | None = Field(ge=1)
+
+    @field_validator("methods")
+    @classmethod
+    def _check_methods(cls, names: list[str]) -> list[str]:
+        return check_method_names(names, METHOD_SECTIONS)
+
+
+class LossParams(Section):
+    lambda_ce: float = Field(ge=0)
+    lambda_cl: float = Field(ge=0)
+    lambda_nl: float = Field(ge=0)
+    lambda_h: float = Field(ge=0)
+    lambda_var: float = Field(ge=0)
+    lambda_mse: float = Field(ge=0)
+    schedule: Literal["paper", "constant"]
+    temperature: float = Field(gt=0)
+    sharpening: float = Field(gt=0)
+    negatives: int | None = Field(ge=1)
+    variance_of: Literal["logits", "probabilities"]
+    entropy_over: Literal["all", "novel"]
+
+
+class ViewsParams(Section):
+    lambda_adversary: float = Field(ge=0)
+    cross_view_positives: bool
+
+
+class NetworkParams(Section):
+    embedding_width: int = Field(ge=1)
+    unlabelled_per_class: int = Field(ge=2)
+
+
+class NevNcdParams(Section):
+    cluster_start_epochs: int = Field(ge=0)

@@ -1,0 +1,48 @@
+"""View invariance: a discriminator that the embedding learns to defeat (eq. 10, 11), and pairs across cameras."""
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ncd.training.data import TrainingSet
+from ncd.training.method import ScaledLinear
+
+DISCRIMINATOR_WIDTH = 128
+
+
+class ViewAdversary(nn.Module):
+    def __init__(self, embedding_width: int, view_count: int) -> None:
+        super().__init__()
+        self.discriminator = nn.Sequential(
+            ScaledLinear(embedding_width, DISCRIMINATOR_WIDTH), nn.ReLU(), nn.Linear(DISCRIMINATOR_WIDTH, view_count)
+        )
+
+    def forward(self, embeddings: torch.Tensor, views: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The discriminator's loss, which moves only it, and the encoder's, which moves only the embeddings.
+
+        The encoder aims at a discriminator that guesses evenly, where eq. 11 as printed aims at view 0.
+        """
+        unit = functional.normalize(embeddings, dim=1)
+        held_still = {name: weight.detach() for name, weight in self.discriminator.named_parameters()}
+        guesses = torch.func.functional_call(self.discriminator, held_still, unit)
+        return functional.cross_entropy(self.discriminator(unit.detach()), views), -guesses.log_softmax(1).mean()
+
+
+class OtherViews:
+    """Finds each clip's performance as another camera saw it."""
+
+    def __init__(self, data: TrainingSet) -> None:
+        # A labelled clip and an unlabelled one are never paired, so a batch keeps its layout.
+        _, self._takes = np.unique(np.stack([data.performances, data.labels]), axis=1, return_inverse=True)
+        self._order = np.argsort(self._takes, kind="stable")
+        self._sizes = np.bincount(self._takes)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        self._ranks = np.argsort(self._order) - self._starts[self._takes]
+
+    def partners(self, positions: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """For each position in the data another of the same performance, or itself if there is none."""
+        takes = self._takes[positions]
+        sizes = self._sizes[takes]
+        steps = 1 + generator.integers(np.maximum(sizes - 1, 1))
+        return np.asarray(self._order[self._starts[takes] + (self._ranks[positions] + steps) % sizes])

@@ -1,0 +1,27 @@
+"""The stand-in for a person with the labels. It is the only way from hidden labels into a model, and it counts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+
+class Oracle:
+    def __init__(self, truth: Mapping[str, str], keys: Sequence[str]) -> None:
+        """`truth` gives the class of training clips by key, and `keys` the key of each row."""
+        self._classes = {row: truth[key] for row, key in enumerate(keys) if key in truth}
+        self.answers: list[str] = []
+
+    def ask(self, row: int) -> str | None:
+        """The class of one clip. None, at no cost, for a clip that nobody has labelled."""
+        if row not in self._classes:
+            return None
+        self.answers.append(self._classes[row])
+        return self._classes[row]
+
+    def stream(self, clips_per_class: int, seed: int) -> np.ndarray:
+        """P-ODN's incremental set: rows of that many clips of every class, known or not, in random order."""
+        generator = np.random.default_rng(seed)
+        by_class: dict[str, list[int]] = {}
+        for row in generator.permutation(list(self._classes)).tolist():
+            by_class.setdefault(self._classes[row], []).append(row)
+        return generator.permutation([row for rows in by_class.values() for row in rows[:clips_per_class]])

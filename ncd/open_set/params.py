@@ -1,0 +1,48 @@
+"""The sections of the open-set methods. They stand apart from the methods so that checking them needs no torch."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from ncd.section import Section, check_method_names
+
+# The sections that each method reads, beside those that all of them do.
+METHOD_SECTIONS = {
+    "podn": ("podn", "growth"),
+}
+
+
+class OpenSetParams(Section):
+    methods: list[str]
+
+    @field_validator("methods")
+    @classmethod
+    def _check_methods(cls, names: list[str]) -> list[str]:
+        return check_method_names(names, METHOD_SECTIONS)
+
+
+class RejectionParams(Section):
+    false_reject_share: float = Field(gt=0, lt=1)
+    calibration_folds: int = Field(ge=2, le=20)
+
+
+class StreamParams(Section):
+    clips_per_class: int = Field(ge=1)
+    labels_to_add_class: int = Field(ge=1)
+
+
+class GrowthParams(Section):
+    steps: int = Field(ge=1)
+    learning_rate: float = Field(gt=0)
+    allometry_ratio: float = Field(ge=1)
+
+
+class PodnParams(Section):
+    prototype_weight: float = Field(ge=0)
+    radius_weight: float = Field(ge=0)
+    omega: float = Field(ge=0)
+    epsilon: float = Field(gt=0)
+    warmup_share: float = Field(ge=0, lt=1)
+    reject_factor: float | None = Field(gt=0, le=1)
+    gap_factor: float | None = Field(ge=0)
+    new_column: Literal["weighted_mean", "divided_by_n"]

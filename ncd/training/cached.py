@@ -1,0 +1,68 @@
+"""Training heads on the cached features of a frozen backbone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ncd.features.space import FeatureSpace
+from ncd.training.data import Encoder, TrainingSet
+from ncd.training.statistics import whitening_matrix, within_scatter
+
+# How much the spread between one clip's variants counts beside the spread within a known class.
+VARIANT_SCATTER_WEIGHT = 0.5
+
+
+class Whitening(Encoder):
+    """Damps the directions in which clips of one class differ, such as scene and viewpoint."""
+
+    matrix: torch.Tensor
+
+    def __init__(self, branch_widths: Sequence[int]) -> None:
+        super().__init__()
+        self.branch_widths = list(branch_widths)
+        self.register_buffer("matrix", torch.eye(self.width))
+
+    def fit(self, scatter: torch.Tensor, strength: float) -> None:
+        bands = scatter.split(self.branch_widths)
+        blocks = [band.split(self.branch_widths, dim=1)[at] for at, band in enumerate(bands)]
+        self.matrix = torch.block_diag(*(whitening_matrix(block, strength) for block in blocks))
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        branches = []
+        whitened = features @ self.matrix
+        for before, after in zip(*(x.split(self.branch_widths, dim=-1) for x in (features, whitened)), strict=True):
+            # The kept axes were fitted to the training clips. Without the part of a new clip that lay off
+            # them, it would look more familiar than it is.
+            off_axes = (1 - before.square().sum(dim=-1, keepdim=True)).clamp(min=1e-6)
+            branches.append(after * (after.square().sum(dim=-1, keepdim=True) + off_axes).rsqrt())
+        return torch.cat(branches, dim=-1) / len(branches) ** 0.5
+
+
+class CachedInputs:
+    inference_batch_size = 8192
+
+    def __init__(self, keys: list[str], values: np.ndarray, space: FeatureSpace, whitening: float) -> None:
+        """`values` is `[clips, variants, width]`. A clip's plain features are the mean of its variants."""
+        self.keys = keys
+        self.device = torch.device("cpu")
+        self._means, self._variants = space.project(values)
+        self._branch_widths = space.branch_widths
+        self._whitening = whitening
+
+    def plain(self, rows: np.ndarray) -> torch.Tensor:
+        return self._means[rows]
+
+    def augmented(self, rows: np.ndarray, generator: np.random.Generator, copies: int = 1) -> torch.Tensor:
+        choices = generator.random((self._variants.shape[1], len(rows))).argsort(axis=0)[:copies]
+        return self._variants[np.tile(rows, copies), choices.ravel()]
+
+    def new_encoder(self, data: TrainingSet) -> Whitening:
+        labelled = data.labelled
+        variants = self._variants[data.rows]
+        residuals = (variants - variants.mean(dim=1, keepdim=True)).flatten(0, 1)
+        scatter = within_scatter(self._means[labelled.rows], labelled.targets)
+        scatter += VARIANT_SCATTER_WEIGHT * residuals.T @ residuals / len(residuals)
+        encoder = Whitening(self._branch_widths)
+        encoder.fit(scatter, self._whitening)
+        return encoder

@@ -1,0 +1,25 @@
+"""Means and scatter of vectors by class."""
+
+import torch
+
+
+def class_means(vectors: torch.Tensor, labels: torch.Tensor, count: int) -> torch.Tensor:
+    """`[count, width]`, zero for a class with no vector."""
+    # A matrix product, because index_add on a GPU sums in no fixed order.
+    members = (labels == torch.arange(count, device=labels.device)[:, None]).to(vectors.dtype)
+    return members @ vectors / members.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+def within_scatter(vectors: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """`[width, width]`: the covariance of vectors around the mean of their own class; zero if each is alone."""
+    names, labels, sizes = labels.cpu().unique(return_inverse=True, return_counts=True)
+    sums = torch.zeros(len(names), vectors.shape[1]).index_add(0, labels, vectors.cpu())
+    residuals = vectors - (sums / sizes[:, None])[labels].to(vectors.device)
+    return residuals.T @ residuals / max(len(vectors) - len(names), 1)
+
+
+def whitening_matrix(scatter: torch.Tensor, strength: float) -> torch.Tensor:
+    """Shrinks each axis of `scatter` by √(1 + strength × its variance over the mean variance)."""
+    variances, axes = torch.linalg.eigh(scatter.double())
+    relative = variances.clamp(min=0) / variances.mean().clamp(min=1e-12)
+    return (axes * (1 + strength * relative).rsqrt() @ axes.T).float()

@@ -1,0 +1,131 @@
+# Every setting of the pipeline. docs/params.md explains each one.
+
+demo:
+  seed: 0
+  subjects: 8                 # 30 clips each
+  width: 192
+  height: 144
+
+data:
+  root: data/demo             # class folders, a public dataset as it ships, or a folder with a clips.csv
+
+split:
+  novel: 3                    # classes to hide: a count or a list of names; 0 for your own footage
+  seed: 0                     # chooses the hidden classes when novel is a count
+  evaluate_on: test           # or validation, which holds out training groups and leaves the test clips alone
+  fold: 1
+  test_share: 0.3
+  validation_share: 0.3
+  test_groups: []
+  labelled_views: null        # null for all, a list of views, or a list for each class
+  unlabelled_views: null
+
+decode:
+  snippets: 8
+  snippet_frames: 3
+  step_seconds: 0.07
+  every_frame: false
+  short_side: 224             # frames are shrunk to this, never enlarged
+  jpeg_quality: 90
+  max_bad_share: 0.05
+
+flow:
+  short_side: 112
+  jpeg_quality: 90
+  tvl1:                       # OpenCV's defaults
+    tau: 0.25
+    lambda: 0.15
+    theta: 0.3
+    scales: 5
+    scale_step: 0.8
+    warps: 5
+    epsilon: 0.01
+    outer_iterations: 10
+    inner_iterations: 30
+    median: 5
+
+shard:
+  max_megabytes: 256
+
+model:
+  backbone: xclip             # xclip, dinov2, timm, tsn, r2plus1d, slowfast or p3d
+  weights: null               # a hub name or a folder; null here and below takes the backbone's own choice
+  frozen: null
+  frames: null
+  size: null
+
+embed:
+  variants: 3                 # framings cached for each clip
+  motion: true                # the flow stream beside a frozen backbone
+
+features:
+  dimensions: 256
+  motion_weight: 1.0
+  whitening: 0.3
+
+train:
+  seed: 0
+  epochs: 40
+  steps_per_epoch: null
+  batch_size: 48
+  chunk_size: null            # clips through a backbone at once, if a whole batch does not fit in memory
+  optimizer: adamw
+  learning_rate: 0.001
+  backbone_learning_rate: 0.001
+  weight_decay: 0.05
+  decay: cosine
+
+discovery:
+  methods: [nev_ncd, kmeans]
+  clusters: null              # null: as many as split.novel hides
+
+network:
+  embedding_width: 1000
+  unlabelled_per_class: 10
+
+nev_ncd:
+  cluster_start_epochs: 10
+
+loss:                         # each weight multiplies the schedule of eq. 12 or 13
+  lambda_ce: 1.0
+  lambda_cl: 1.0
+  lambda_nl: 1.0
+  lambda_h: 1.0
+  lambda_var: 1.0
+  lambda_mse: 1.0
+  schedule: paper             # or constant
+  temperature: 0.05
+  sharpening: 0.1
+  negatives: null             # null: all that the batch holds
+  variance_of: logits         # or probabilities, as eq. 8 is printed
+  entropy_over: all           # or novel
+
+views:
+  lambda_adversary: 0.0
+  cross_view_positives: false
+
+open_set:
+  methods: [podn]
+
+rejection:
+  false_reject_share: 0.1     # the share of known clips that a detector may wrongly reject
+  calibration_folds: 4
+
+stream:                       # the incremental phase
+  clips_per_class: 10
+  labels_to_add_class: 5
+
+growth:                       # tuning a classifier after it gains a class
+  steps: 100
+  learning_rate: 0.003
+  allometry_ratio: 10.0
+
+podn:
+  prototype_weight: 0.1       # w1
+  radius_weight: 0.01         # w2
+  omega: 10.0
+  epsilon: 1.0                # of eq. 4, where the paper has 0.001
+  warmup_share: 0.25
+  reject_factor: null         # ε and ρ; null calibrates them to rejection.false_reject_share
+  gap_factor: null
+  new_column: weighted_mean   # or divided_by_n, as eq. 12 is printed
