@@ -22,7 +22,7 @@ split:
 
 decode:
   snippets: 8
-  snippet_frames: 3
+  snippet_frames: 5
   step_seconds: 0.07
   every_frame: false
   short_side: 224             # frames are shrunk to this, never enlarged

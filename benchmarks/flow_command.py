@@ -62,9 +62,7 @@ def main() -> None:
     names = find_videos(root)
     # The larger input repeats the small one, because the cost of TV-L1 depends on what moves.
     chosen = [root / name for name in names[:: len(names) // SMALL_CLIPS][:SMALL_CLIPS]]
-    figures: dict[str, object] = {
-        "help_seconds": statistics.median(timed("--help")["seconds"] for _ in range(5))
-    }
+    figures: dict[str, object] = {"help_seconds": statistics.median(timed("--help")["seconds"] for _ in range(5))}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         clips = [joined([video], folder / f"clip{number}.mp4") for number, video in enumerate(chosen)]

@@ -100,9 +100,7 @@ def peak_megabytes(snippet: np.ndarray, length: int) -> float:
 
 
 def main() -> None:
-    data = data_folder() or sys.exit(
-        "error: set NCD_TEST_DATA to the folder with ucf10, ixmas and middlebury"
-    )
+    data = data_folder() or sys.exit("error: set NCD_TEST_DATA to the folder with ucf10, ixmas and middlebury")
     cv2.setNumThreads(1)
     ucf = real_snippets(data / "ucf10", clips=10, length=3, width=340, height=256)
     figures = {

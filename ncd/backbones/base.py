@@ -8,7 +8,7 @@ from torch import nn
 
 from ncd.backbones.params import ModelParams
 from ncd.features.streams import Stream
-from ncd.shards.loader import ClipFormat
+from ncd.shards.cutting import ClipFormat
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)

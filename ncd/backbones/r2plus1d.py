@@ -7,7 +7,7 @@ from torchvision.models.video import r2plus1d_18
 from ncd.backbones.base import Backbone
 from ncd.backbones.params import ModelParams
 from ncd.features.streams import Stream
-from ncd.shards.loader import ClipFormat
+from ncd.shards.cutting import ClipFormat
 
 KINETICS_MEAN = (0.43216, 0.394666, 0.37645)
 KINETICS_STD = (0.22803, 0.22145, 0.216989)

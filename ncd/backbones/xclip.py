@@ -1,5 +1,7 @@
 """X-CLIP (Ni et al. 2022): CLIP's image encoder, with attention across frames, trained on Kinetics-400."""
 
+from typing import Any
+
 import torch
 
 from ncd.backbones.base import IMAGENET_MEAN, IMAGENET_STD, Backbone
@@ -7,7 +9,7 @@ from ncd.backbones.params import ModelParams
 from ncd.backbones.weights import pretrained_folder
 from ncd.errors import NcdError
 from ncd.features.streams import Stream
-from ncd.shards.loader import ClipFormat
+from ncd.shards.cutting import ClipFormat
 
 DEFAULT_WEIGHTS = "microsoft/xclip-base-patch32"
 # Two layers from the top, frames still differ by pose; at the top they have agreed on one Kinetics class.
@@ -22,7 +24,8 @@ class Network(Backbone):
 
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        model, report = XCLIPModel.from_pretrained(folder, output_loading_info=True)
+        loaded: Any = XCLIPModel.from_pretrained(folder, output_loading_info=True)
+        model, report = loaded
         if report["missing_keys"]:
             raise NcdError(f"model.weights: {params.weights} is not an X-CLIP model")
         self.vision = model.vision_model

@@ -19,9 +19,7 @@ def flow(
         FileFormat,
         Option("--format", help="denseflow's JPEGs, Middlebury files, an array or a video."),
     ] = FileFormat.JPG,
-    bound: Annotated[
-        float, Option("--bound", "-b", help="Pixels of motion where jpg and preview saturate.")
-    ] = 20,
+    bound: Annotated[float, Option("--bound", "-b", help="Pixels of motion where jpg and preview saturate.")] = 20,
     step: Annotated[
         int, Option("--step", "-s", help="Flow to the frame this much later, or earlier. 0: frames only.")
     ] = 1,
@@ -29,9 +27,7 @@ def flow(
     new_height: Annotated[int, Option(help="Resize to this height.", show_default=False)] = 0,
     new_short: Annotated[int, Option(help="Shrink the short side to this.", show_default=False)] = 0,
     rgb: Annotated[bool, Option("--rgb", help="Also write the frames, as img_00000.jpg.")] = False,
-    class_folders: Annotated[
-        bool, Option("--class-folders", help="Keep the name of each video's own folder.")
-    ] = False,
+    class_folders: Annotated[bool, Option("--class-folders", help="Keep the name of each video's own folder.")] = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace this command's outputs of another video, format or step.")
     ] = False,
@@ -48,9 +44,7 @@ def flow(
     from ncd.flow_export.settings import ExportSettings, parse_tvl1
     from ncd.flow_export.sources import find_sources
 
-    settings = ExportSettings(
-        file_format, bound, step, new_width, new_height, new_short, rgb, parse_tvl1(tvl1 or [])
-    )
+    settings = ExportSettings(file_format, bound, step, new_width, new_height, new_short, rgb, parse_tvl1(tvl1 or []))
     outcome = export_videos(find_sources(videos, class_folders), out, settings, device, overwrite)
     echo(f"{len(outcome.written)} written, {len(outcome.current)} up to date, {len(outcome.failed)} failed")
     if outcome.failed:

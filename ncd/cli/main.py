@@ -6,9 +6,7 @@ from ncd.cli.flow import flow
 from ncd.errors import one_line_errors
 
 # Plain help, because importing rich takes longer than all the rest.
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command(no_args_is_help=True)(flow)
 
 

@@ -20,9 +20,7 @@ class Annotation:
     view: str
     groups: list[str]
     performances: list[str]
-    subsets: list[
-        str
-    ]  # for each fold that the dataset defines: TRAIN, TEST, UNUSED, or "" if it does not say
+    subsets: list[str]  # for each fold that the dataset defines: TRAIN, TEST, UNUSED, or "" if it does not say
 
 
 def write_annotations(path: Path, clips: list[Annotation]) -> None:

@@ -111,6 +111,4 @@ def _warn_of_case_variants(path: Path, column: str, names: set[str]) -> None:
     for name in names:
         spellings[name.casefold()].append(name)
     if variants := [name for same in spellings.values() if len(same) > 1 for name in same]:
-        logger.warning(
-            "%s: %ss that differ only in case are kept apart: %s", path, column, name_some(variants)
-        )
+        logger.warning("%s: %ss that differ only in case are kept apart: %s", path, column, name_some(variants))

@@ -43,9 +43,7 @@ def _by_lists(clips: list[Annotation], fold: int) -> Sides:
     subsets = {clip.key: clip.subsets[fold - 1] if fold <= len(clip.subsets) else "" for clip in clips}
     if not any(subsets.values()):
         first = min(n for clip in clips for n, subset in enumerate(clip.subsets, start=1) if subset)
-        raise NcdError(
-            f"split.fold: the dataset's own train and test subsets have no fold {fold}; use {first}"
-        )
+        raise NcdError(f"split.fold: the dataset's own train and test subsets have no fold {fold}; use {first}")
     if not all(subsets.values()):
         # A clip that the lists leave open goes with the clips it is tied to.
         for tied in tied_sets(clips):
@@ -95,9 +93,7 @@ def _block(items: list[Item], size: int, fold: int) -> list[Item]:
     return [items[((fold - 1) * size + offset) % len(items)] for offset in range(size)]
 
 
-def _put_classes_on_both_sides(
-    chosen: set[int], classes: list[set[str]], sets_by_class: dict[str, list[int]]
-) -> None:
+def _put_classes_on_both_sides(chosen: set[int], classes: list[set[str]], sets_by_class: dict[str, list[int]]) -> None:
     """Mend classes that only some groups show. Training comes first, because a class cannot do without it."""
     training_sets = Counter(label for n, labels in enumerate(classes) if n not in chosen for label in labels)
     for label, positions in sorted(sets_by_class.items()):

@@ -73,8 +73,7 @@ def _list_folders(root: Path, paths: list[str]) -> list[Listed]:
 def _without_wrappers(folders: set[str]) -> dict[str, list[str]]:
     """Each folder's parts, less those that only hold the class folders, as unpacked archives do."""
     inner = {
-        folder: [part for part in folder.split("/") if part and not _NOT_A_CLASS.fullmatch(part)]
-        for folder in folders
+        folder: [part for part in folder.split("/") if part and not _NOT_A_CLASS.fullmatch(part)] for folder in folders
     }
     while all(len(parts) > 1 for parts in inner.values()):
         outermost = {parts[0].casefold() for parts in inner.values()}

@@ -66,6 +66,4 @@ def _read_hmdb_list(path: Path) -> Iterator[tuple[int, str, str]]:
         if entry := _HMDB_LINE.fullmatch(text.lower()):
             yield line, entry["stem"], _HMDB_CODES[entry["code"]]
         elif ".avi" in text.lower():
-            raise NcdError(
-                f"{path}, line {line}: expected a file name, then 0 (unused), 1 (train) or 2 (test)"
-            )
+            raise NcdError(f"{path}, line {line}: expected a file name, then 0 (unused), 1 (train) or 2 (test)")

@@ -65,9 +65,7 @@ def _report_copies(duplicates: list[list[Listed]]) -> None:
     plain = 0
     for copies in duplicates:
         labels = sorted({clip.label for clip in copies if clip.label})
-        folds = [
-            str(n) for n, fold in enumerate(_subsets_by_fold(copies), start=1) if {TRAIN, TEST} <= set(fold)
-        ]
+        folds = [str(n) for n, fold in enumerate(_subsets_by_fold(copies), start=1) if {TRAIN, TEST} <= set(fold)]
         if len(labels) > 1:
             outcome = f"left out of the split until its labels agree ({', '.join(labels)})"
         elif folds:
@@ -79,6 +77,4 @@ def _report_copies(duplicates: list[list[Listed]]) -> None:
                 continue
         logger.warning("%s are the same clip, %s", " and ".join(repr(clip.path) for clip in copies), outcome)
     if plain > _PLAIN_COPIES_SHOWN:
-        logger.warning(
-            "%d more clips have identical copies, and are counted once", plain - _PLAIN_COPIES_SHOWN
-        )
+        logger.warning("%d more clips have identical copies, and are counted once", plain - _PLAIN_COPIES_SHOWN)

@@ -23,9 +23,7 @@ class Roles:
     held_out: list[Annotation]
 
 
-def draw_split(
-    annotations: list[Annotation], params: SplitParams
-) -> tuple[Split, dict[str, str], dict[str, str]]:
+def draw_split(annotations: list[Annotation], params: SplitParams) -> tuple[Split, dict[str, str], dict[str, str]]:
     """The split, then the true classes of the training clips and of the held-out clips, by key."""
     roles = assign_roles(annotations, params)
     _warn_of_surprises(roles, params)
@@ -33,9 +31,7 @@ def draw_split(
     held_out = sorted(roles.held_out, key=lambda clip: clip.key)
     known = sorted(_classes(training) - roles.hidden, key=natural_order)
     views = sorted({clip.view for clip in annotations}, key=natural_order)
-    split = Split(
-        known, len(roles.hidden), _anonymise(training, known, views), [clip.key for clip in held_out]
-    )
+    split = Split(known, len(roles.hidden), _anonymise(training, known, views), [clip.key for clip in held_out])
     return split, _truth(training), _truth(held_out)
 
 
@@ -93,9 +89,7 @@ def _remedy(clips: list[Annotation], params: SplitParams) -> str:
     if params.test_groups:
         remedies.append("name other split.test_groups")
     elif is_listed(clips):
-        remedies.append(
-            "give each class clips in both the train and the test subset, or name split.test_groups"
-        )
+        remedies.append("give each class clips in both the train and the test subset, or name split.test_groups")
     elif not params.test_share and params.evaluate_on == "test":
         return "raise split.test_share above 0"
     if params.evaluate_on == "validation" and not params.validation_share:

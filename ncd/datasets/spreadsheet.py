@@ -81,9 +81,7 @@ def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple
             header = [cell.strip().casefold() for cell in cells]
             if set(required) <= set(header):
                 return line, delimiter, header
-    raise NcdError(
-        f"{path} has no header; add a first line that names the columns, with {', '.join(required)}"
-    )
+    raise NcdError(f"{path} has no header; add a first line that names the columns, with {', '.join(required)}")
 
 
 def _check_header(place: str, header: list[str], wanted: list[str]) -> None:

@@ -36,9 +36,7 @@ _SYSTEM_FOLDERS = {
 def find_videos(root: Path) -> list[str]:
     """Sorted paths relative to the root. Links are followed, except back up to a folder that holds them."""
     real_root = root.resolve()
-    return sorted(
-        _walk(str(real_root), "", {_identity(folder) for folder in (real_root, *real_root.parents)})
-    )
+    return sorted(_walk(str(real_root), "", {_identity(folder) for folder in (real_root, *real_root.parents)}))
 
 
 def _identity(folder: Path | os.DirEntry[str]) -> tuple[int, int]:

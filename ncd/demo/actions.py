@@ -27,9 +27,7 @@ def _glance(random: Generator, seconds: Array) -> Array:
 def _upright(random: Generator, seconds: Array, pelvis: Array, lean: Array | float = 0.0) -> Trunk:
     """A trunk that sways and looks around."""
     hips = rotation(wander(random, seconds, 0.06), 0.8 * lean)
-    chest = rotation(
-        wander(random, seconds, 0.12), lean + wander(random, seconds, 0.04), wander(random, seconds, 0.04)
-    )
+    chest = rotation(wander(random, seconds, 0.12), lean + wander(random, seconds, 0.04), wander(random, seconds, 0.04))
     return Trunk(pelvis, hips, chest, rotation(pitch=0.7 * lean) @ _glance(random, seconds))
 
 
@@ -153,9 +151,7 @@ def walking(random: Generator, seconds: Array) -> Pose:
 def carrying(random: Generator, seconds: Array) -> Pose:
     trunk, legs, _ = _gait(random, seconds, random.uniform(-0.08, 0.04))
     box = trunk.pelvis + vector(random.uniform(0.28, 0.35), 0, random.uniform(0.05, 0.28))
-    return Pose(
-        trunk, [arm(trunk, side, _grip(box, side), (-1, 0.4 * side, -1)) for side in SIDES], legs, box
-    )
+    return Pose(trunk, [arm(trunk, side, _grip(box, side), (-1, 0.4 * side, -1)) for side in SIDES], legs, box)
 
 
 def push_up(random: Generator, seconds: Array) -> Pose:
@@ -172,9 +168,7 @@ def push_up(random: Generator, seconds: Array) -> Pose:
     hands_x = pivot[0] + to_shoulders - 0.1
     arms = [arm(trunk, side, vector(hands_x, width * side, 0.045), (-1, flare * side, 0.3)) for side in SIDES]
     x, z, foot_pitch = (-0.8, 0.2, 2.9) if on_knees else (-0.8, 0.0, 1.35)
-    legs = [
-        leg(trunk, side, vector(x, 0.09 * side, z), rotation(pitch=foot_pitch), (0, 0, -1)) for side in SIDES
-    ]
+    legs = [leg(trunk, side, vector(x, 0.09 * side, z), rotation(pitch=foot_pitch), (0, 0, -1)) for side in SIDES]
     return Pose(trunk, arms, legs)
 
 

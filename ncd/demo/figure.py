@@ -79,9 +79,7 @@ def _torso(person: Person, trunk: Trunk) -> list[Solid]:
     ribs = waist + rotate(chest, (0, 0, 0.14))
     shirt = (person.shirt, CLOTH_PATTERN)
     return [
-        ball(
-            trunk.pelvis + rotate(hips, (-0.01, 0, 0.01)), hips, build * (0.115, 0.168, 0.13), person.trousers
-        ),
+        ball(trunk.pelvis + rotate(hips, (-0.01, 0, 0.01)), hips, build * (0.115, 0.168, 0.13), person.trousers),
         ball(waist, hips, build * (0.11, 0.158, 0.12), *shirt),
         Solid(CONE, ribs, chest * build * (0.11, 0.164, 0.16), *shirt, taper=0.04),
         ball(waist + rotate(chest, (0, 0, 0.29)), chest, build * (0.116, 0.176, 0.125), *shirt),
@@ -96,9 +94,7 @@ def _limb(limb: Limb, radii: Array, clothed: Array, bare: Array, hem: float) -> 
     swell = limb.middle + 0.3 * (limb.end - limb.middle)
     return [
         ball(limb.root, UNTURNED, root, clothed),
-        cone(
-            limb.root, limb.root + hem * (limb.middle - limb.root), (root, hem_radius), clothed, CLOTH_PATTERN
-        ),
+        cone(limb.root, limb.root + hem * (limb.middle - limb.root), (root, hem_radius), clothed, CLOTH_PATTERN),
         cone(limb.root, limb.middle, (0.95 * root, middle), bare),
         ball(limb.middle, UNTURNED, middle, bare),
         cone(limb.middle, swell, (middle, 1.03 * middle), bare),
@@ -115,8 +111,6 @@ def _arm(person: Person, arm: Limb) -> list[Solid]:
 
 def _leg(person: Person, leg: Leg) -> list[Solid]:
     radii = person.girth * np.array([0.088, 0.058, 0.04])
-    solids = _limb(
-        leg, radii, person.trousers, person.trousers if person.long_trousers else person.skin, hem=0.7
-    )
+    solids = _limb(leg, radii, person.trousers, person.trousers if person.long_trousers else person.skin, hem=0.7)
     shoe = ball(leg.end + rotate(leg.foot_turn, SHOE_CENTRE), leg.foot_turn, SHOE_RADII, person.shoes)
     return [*solids, ball(leg.end, UNTURNED, 0.046, person.shoes), shoe]

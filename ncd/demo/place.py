@@ -101,9 +101,7 @@ def _wall(random: Generator) -> Canvas:
 
 def _with_blur_levels(canvas: Canvas) -> Texture:
     sharp = (255 * canvas.clip(0, 1)).astype(np.uint8)
-    return np.stack(
-        [sharp, *(cv2.GaussianBlur(sharp, (0, 0), 2.0**level) for level in range(BLUR_LEVELS - 1))]
-    )
+    return np.stack([sharp, *(cv2.GaussianBlur(sharp, (0, 0), 2.0**level) for level in range(BLUR_LEVELS - 1))])
 
 
 def _trees(random: Generator) -> list[Solid]:

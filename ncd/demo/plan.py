@@ -37,6 +37,4 @@ def clip_row(subject: int, action: str, view: str) -> dict[str, str]:
 
 def planned_clips(params: DemoParams) -> list[dict[str, str]]:
     """The rows of the `clips.csv` that rendering will write."""
-    return [
-        clip_row(subject, action, view) for subject, action in planned_performances(params) for view in VIEWS
-    ]
+    return [clip_row(subject, action, view) for subject, action in planned_performances(params) for view in VIEWS]

@@ -54,6 +54,4 @@ def random_colour(
     value: tuple[float, float],
 ) -> Array:
     """RGB from 0 to 1, drawn from ranges of HSV."""
-    return np.array(
-        colorsys.hsv_to_rgb(random.uniform(*hue) % 1, random.uniform(*saturation), random.uniform(*value))
-    )
+    return np.array(colorsys.hsv_to_rgb(random.uniform(*hue) % 1, random.uniform(*saturation), random.uniform(*value)))

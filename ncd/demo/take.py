@@ -62,9 +62,7 @@ def build_take(seed: int, subject: int, action: str) -> Take:
         return [solid.moved(person.stature * rotation(spot.heading), spot.position) for solid in solids]
 
     spot = _performer_spot(action, staging, person)
-    box_centre, box_spot = (
-        (vector(0, 0, BOX_HALF_SIZE[2]), staging.box) if pose.box is None else (pose.box, spot)
-    )
+    box_centre, box_spot = (vector(0, 0, BOX_HALF_SIZE[2]), staging.box) if pose.box is None else (pose.box, spot)
     box = block(box_centre, np.eye(3), BOX_HALF_SIZE, staging.box_colour, pattern=0.06)
     props = put(_stool(staging.seat_colour), staging.seat) + put([box], box_spot)
     return Take(place, staging, put(figure_solids(person, pose), spot), props)

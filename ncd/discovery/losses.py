@@ -26,7 +26,11 @@ def entropy(logits: torch.Tensor) -> torch.Tensor:
 
 
 def contrast(
-    queries: torch.Tensor, keys: torch.Tensor, positive: torch.Tensor, negative: torch.Tensor, temperature: float
+    queries: torch.Tensor,
+    keys: torch.Tensor,
+    positive: torch.Tensor,
+    negative: torch.Tensor,
+    temperature: float,
 ) -> torch.Tensor:
     """Eq. 5 and 6: InfoNCE on cosines, each of a query's positives set against all of its negatives.
 

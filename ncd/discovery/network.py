@@ -53,7 +53,10 @@ class JointNetwork(Method):
         wanted = (self.train_params.batch_size, self.network_params.unlabelled_per_class * self.novel_count)
         pools = (np.flatnonzero(data.labels != UNLABELLED), np.flatnonzero(data.labels == UNLABELLED))
         return np.concatenate(
-            [generator.choice(pool, min(count, len(pool)), replace=False) for pool, count in zip(pools, wanted, strict=True)]
+            [
+                generator.choice(pool, min(count, len(pool)), replace=False)
+                for pool, count in zip(pools, wanted, strict=True)
+            ]
         )
 
     def run(self, clips: TrainingSet, generator: np.random.Generator, partners: TrainingSet | None = None) -> Batch:

@@ -6,8 +6,9 @@ from pydantic import Field, field_validator
 
 from ncd.section import Section, check_method_names
 
-# The sections that each method reads, beside those that all of them do.
-METHOD_SECTIONS = {
+# The sections that all methods read, and those that each reads besides.
+SHARED_SECTIONS = ("model", "features", "train")
+METHOD_SECTIONS: dict[str, tuple[str, ...]] = {
     "nev_ncd": ("nev_ncd", "loss", "views", "network"),
     "kmeans": (),
 }

@@ -15,7 +15,9 @@ class ViewAdversary(nn.Module):
     def __init__(self, embedding_width: int, view_count: int) -> None:
         super().__init__()
         self.discriminator = nn.Sequential(
-            ScaledLinear(embedding_width, DISCRIMINATOR_WIDTH), nn.ReLU(), nn.Linear(DISCRIMINATOR_WIDTH, view_count)
+            ScaledLinear(embedding_width, DISCRIMINATOR_WIDTH),
+            nn.ReLU(),
+            nn.Linear(DISCRIMINATOR_WIDTH, view_count),
         )
 
     def forward(self, embeddings: torch.Tensor, views: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -12,8 +12,8 @@ from ncd.features.actor import actor_box, actor_flow
 from ncd.features.motion import MOTION_STREAMS, describe_motion
 from ncd.features.params import EmbedParams
 from ncd.hardware import PRECISIONS
+from ncd.shards.cutting import cut_clip
 from ncd.shards.framing import Framing, centre_square, random_framing
-from ncd.shards.loader import cut_clip
 from ncd.shards.reader import Clip
 
 ACTOR_MARGINS = (1.3, 1.15, 1.5)

@@ -1,14 +1,15 @@
 """The flow stream: what moves where and how, with no trained weights and little trace of the scene."""
 
 from functools import cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ncd.features.streams import Stream
+from ncd.shards.cutting import cut_flow, cut_image
 from ncd.shards.framing import Framing
-from ncd.shards.loader import cut_flow, cut_image
 from ncd.shards.reader import Clip
 
 SIZE = 48
@@ -32,7 +33,7 @@ MOTION_STREAMS = (
 def describe_motion(clip: Clip, flow: np.ndarray, actor: Framing) -> np.ndarray:
     """The `MOTION_STREAMS` joined, from the clip's `flow` `[T, 2, H, W]`. A mirror image gives the same."""
     edges = np.arange(TIME_BINS + 1) * len(flow) // TIME_BINS
-    binned = [flow[start : max(end, start + 1)].mean(axis=0) for start, end in zip(edges, edges[1:], strict=False)]
+    binned = [flow[start : max(end, start + 1)].mean(axis=0) for start, end in pairwise(edges)]
     height = flow.shape[2]
     whole = np.stack([cut_flow(field, Framing(), SIZE) for field in binned]) / height
     close = np.stack([cut_flow(field, actor, SIZE) for field in binned]) / (actor.height * height)

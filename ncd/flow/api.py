@@ -41,9 +41,7 @@ def tvl1(
 def tvl1(
     frames: "Tensor", device: str = ..., *, settings: Tvl1Settings | None = ..., workers: int | None = ...
 ) -> "Tensor": ...
-def tvl1(
-    frames: Any, device: str = "cpu", *, settings: Tvl1Settings | None = None, workers: int | None = None
-) -> Any:
+def tvl1(frames: Any, device: str = "cpu", *, settings: Tvl1Settings | None = None, workers: int | None = None) -> Any:
     """TV-L1 optical flow from each frame to the next. Several threads may call this at once.
 
     Args:
@@ -135,9 +133,7 @@ def _plan(device: str, frame_pixels: int, settings: Tvl1Settings | None, workers
     return _Plan(on_device, transfer.batch_pairs(device, frame_pixels), transfer.THREADS)
 
 
-def _map_ahead(
-    function: Callable[[Job], Result], jobs: Iterable[Job], threads: int, ahead: int
-) -> Iterator[Result]:
+def _map_ahead(function: Callable[[Job], Result], jobs: Iterable[Job], threads: int, ahead: int) -> Iterator[Result]:
     """Yield `function(job)` in order, with at most `ahead` jobs taken and not yet yielded."""
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
@@ -152,9 +148,7 @@ def _map_ahead(
         pool.shutdown(cancel_futures=True)
 
 
-def _overlapping_windows(
-    frames: Iterator[np.ndarray], length: int, overlap: int
-) -> Iterator[list[np.ndarray]]:
+def _overlapping_windows(frames: Iterator[np.ndarray], length: int, overlap: int) -> Iterator[list[np.ndarray]]:
     window = list(islice(frames, length))
     while len(window) > overlap:
         yield window

@@ -35,10 +35,7 @@ def flow_dataset(
     device = resolve_device(device)
     backend = device.partition(":")[0]
     shelf = Shelf(store, "flow", [__name__], [params.model_dump(), backend])
-    items = {
-        f"{key}-{digest(asdict(sampling))}": (key, segments[key], sampling)
-        for key, sampling in samplings.items()
-    }
+    items = {f"{key}-{digest(asdict(sampling))}": (key, segments[key], sampling) for key, sampling in samplings.items()}
     failures = shelf.fill(items, partial(flow_clips, params=params, device=device), CLIPS_PER_PROCESS)
     for name, (key, segment, _) in items.items():
         if name in failures:

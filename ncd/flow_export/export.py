@@ -69,9 +69,7 @@ class _Run:
         for source, reason in clashes.items():
             self._fail(source, reason)
         named = [source for source in sources if source not in clashes]
-        batches = [
-            named[start : start + VIDEOS_PER_CHECK] for start in range(0, len(named), VIDEOS_PER_CHECK)
-        ]
+        batches = [named[start : start + VIDEOS_PER_CHECK] for start in range(0, len(named), VIDEOS_PER_CHECK)]
         pool = ThreadPoolExecutor(self.workers)
         try:
             checks = pool.map(self._due_tasks, batches)

@@ -21,9 +21,7 @@ from ncd.video.process import VideoError, command_line, first_complaint
 JPEG_QUALITY = 95
 
 
-def write_flows(
-    flows: Iterator[np.ndarray], folder: Path, settings: ExportSettings, frame_rate: float
-) -> None:
+def write_flows(flows: Iterator[np.ndarray], folder: Path, settings: ExportSettings, frame_rate: float) -> None:
     first = next(flows, None)
     if first is None:
         raise VideoError(f"it has too few frames for a step of {settings.step}")

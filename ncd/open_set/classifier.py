@@ -51,7 +51,6 @@ class ClassifierDetector(Detector):
     def __init__(self, encoder: Encoder, classes: list[str], novel_count: int, settings: Settings) -> None:
         super().__init__(encoder, classes, novel_count, settings)
         self.head = GrowingHead(encoder.branch_widths, len(classes))
-        self.new_class_mixtures: dict[str, list[float]] = {}
 
     def losses(self, logits: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tensor]:
         return {"total": branch_cross_entropy(logits, targets)}

@@ -1,6 +1,7 @@
 """What the open-set methods share: calibration on held-out groups, and the incremental phase."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ class Detector(Method):
         super().__init__(encoder, classes, novel_count, settings)
         self.rejection = RejectionParams.model_validate(settings["rejection"])
         self.shows_progress = True
+        # For each class that was added, how much of each earlier class it started from.
+        self.new_class_mixtures: dict[str, list[float]] = {}
         self._encoded: dict[int, torch.Tensor] = {}
         self.register_buffer("threshold", torch.zeros(()))
 
@@ -44,6 +47,10 @@ class Detector(Method):
 
     def rejects(self, outputs: Outputs) -> torch.Tensor:
         return outputs["score"] > self.threshold
+
+    def describe(self, data: TrainingSet) -> dict[str, Any]:
+        """What the first phase learned, for the figures."""
+        return {}
 
     def forward(self, batch: torch.Tensor) -> Outputs:
         return self.decide(self.encoder(batch))

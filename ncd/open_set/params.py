@@ -6,9 +6,11 @@ from pydantic import Field, field_validator
 
 from ncd.section import Section, check_method_names
 
-# The sections that each method reads, beside those that all of them do.
-METHOD_SECTIONS = {
+# The sections that all methods read, and those that each reads besides.
+SHARED_SECTIONS = ("model", "features", "train", "rejection", "stream")
+METHOD_SECTIONS: dict[str, tuple[str, ...]] = {
     "podn": ("podn", "growth"),
+    "class_mean": (),
 }
 
 

@@ -1,5 +1,7 @@
 """P-ODN (arXiv 1905.01851): a prototype and a radius for each class, learned among the logits."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
@@ -79,6 +81,14 @@ class Model(ClassifierDetector):
 
     def rejects(self, outputs: Outputs) -> torch.Tensor:
         return self.triplet.rejects(outputs)
+
+    @torch.no_grad()
+    def describe(self, data: TrainingSet) -> dict[str, Any]:
+        means, _ = self._from_means(self.head(self.encoded(data.labelled)), data.labelled.targets)
+        return {
+            "prototypes": self.prototypes.mean(dim=1).tolist(),
+            "mean_features": means.mean(dim=1).tolist(),
+        }
 
     def mixture(self, examples: torch.Tensor) -> torch.Tensor:
         """Eq. 12."""

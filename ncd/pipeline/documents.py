@@ -9,13 +9,13 @@ from ncd.errors import NcdError
 FORMAT_VERSION = 1
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: Any, indent: int | None = 1) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(content, indent=indent, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def write_document(path: Path, **fields: Any) -> None:
-    write_json(path, {"format": FORMAT_VERSION, **fields})
+    write_json(path, {"format": FORMAT_VERSION, **fields}, indent=None)
 
 
 def read_document(path: Path) -> dict[str, Any]:

@@ -18,19 +18,35 @@ SectionType = TypeVar("SectionType", bound=Section)
 class ParamsFile:
     def __init__(self, path: Path = PARAMS) -> None:
         self._path = path
+        self._used: set[str] = set()
         try:
             # DVC's own parser: PyYAML would read the 1e-05 that `dvc exp run -S` writes as text.
             self.sections: dict[str, Any] = YAML(typ="safe").load(path) or {}
         except YAMLError as error:
             raise NcdError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        if not isinstance(self.sections, dict):
+            raise NcdError(f"{path} must hold named sections")
 
     def read(self, name: str, model: type[SectionType]) -> SectionType:
-        if name not in self.sections:
-            raise NcdError(f"{self._path}: the section {name} is missing")
         try:
-            return model.model_validate(self.sections[name])
+            return model.model_validate(self.plain([name])[name])
         except ValidationError as error:
             raise NcdError(f"{self._path}: {_first_cause(name, model, error)}") from None
+
+    def plain(self, names: Iterable[str]) -> dict[str, Any]:
+        """These sections as they are written."""
+        sections = {}
+        for name in names:
+            if name not in self.sections:
+                raise NcdError(f"{self._path}: the section {name} is missing")
+            sections[name] = self.sections[name]
+        self._used.update(sections)
+        return sections
+
+    def edited_since_read(self) -> list[str]:
+        """Which of the sections that were used now differ on disk."""
+        current = ParamsFile(self._path).sections
+        return sorted(name for name in self._used if current.get(name) != self.sections[name])
 
     def refuse_other_sections(self, names: Iterable[str]) -> None:
         names = list(names)

@@ -19,8 +19,8 @@ SPLIT = Path("data/split/split.json")
 TRAINING_TRUTH = Path("data/split/training_truth.json")
 HELD_OUT_TRUTH = Path("data/split/held_out_truth.json")
 FEATURES = Path("data/embed/features.safetensors")
-DISCOVERY = Path("data/discovery")
-OPEN_SET = Path("data/open_set")
+DISCOVERY = Path("data/methods/discovery")
+OPEN_SET = Path("data/methods/open_set")
 METRICS = Path("metrics")
 
 

@@ -31,11 +31,16 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _is_plumbing(path: Path) -> bool:
+    """Code that decides when and where work runs, or which settings are allowed, but never what it gives."""
+    return path.parent.name in ("ncd", "pipeline") or path.name == "params.py"
+
+
 class Shelf:
     """The results of one kind of work, done by one version of the code with one choice of settings."""
 
     def __init__(self, store: Path, work: str, modules: Sequence[str], settings: Any) -> None:
-        code = [behaviour(path) for path in imported_files(*modules)]
+        code = [behaviour(path) for path in imported_files(*modules) if not _is_plumbing(path)]
         self.work = work
         self.folder = store / f"{work}-{digest(code, settings)}"
         self.folder.mkdir(parents=True, exist_ok=True)

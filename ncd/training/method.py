@@ -41,7 +41,7 @@ class Method(nn.Module):
     def predict(self, inputs: Inputs, rows: np.ndarray) -> dict[str, np.ndarray]:
         self.eval()
         outputs = [self(batch) for batch in plain_batches(inputs, rows)]
-        return {name: torch.cat([part[name] for part in outputs]).cpu().numpy() for name in outputs[0]}
+        return {name: torch.cat([part[name] for part in outputs]).cpu().numpy() for name in next(iter(outputs), {})}
 
     def train_encoder(self, data: TrainingSet) -> History:
         """For methods that only read features: teach a backbone the known classes. A frozen one needs nothing."""

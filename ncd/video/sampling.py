@@ -1,9 +1,12 @@
 """Which frames of a clip are kept."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from ncd.pipeline.documents import read_document, write_document
 from ncd.video.params import DecodeParams
 
 
@@ -44,3 +47,11 @@ def sample_snippets(times: np.ndarray, params: DecodeParams) -> Sampling:
 
 def _nearest(times: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.searchsorted((times[1:] + times[:-1]) / 2, targets)
+
+
+def write_samplings(path: Path, samplings: Mapping[str, Sampling]) -> None:
+    write_document(path, clips={key: vars(sampling) for key, sampling in samplings.items()})
+
+
+def read_samplings(path: Path) -> dict[str, Sampling]:
+    return {key: Sampling(**fields) for key, fields in read_document(path)["clips"].items()}

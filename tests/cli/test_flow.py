@@ -54,9 +54,7 @@ def ncd_flow(originals, tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["ncd", "flow", *arguments.split()])
         with pytest.raises(SystemExit) as ending:
             main()
-        said = "".join(capsys.readouterr()) + (
-            ending.value.code if isinstance(ending.value.code, str) else ""
-        )
+        said = "".join(capsys.readouterr()) + (ending.value.code if isinstance(ending.value.code, str) else "")
         assert bool(ending.value.code) == fails, said
         return said
 

@@ -19,14 +19,10 @@ def read(make_videos):
     "text",
     [
         "path,label,subset,start,end\nx/a.mp4,NA,train,1.5,75.125\nx/é b.mp4,007,,,\n",
-        "\ufeff Path ;LABEL;Subset;Start;End\r\n"
-        "x\\a.mp4;NA;Train;1,5;75,125\r\n;;;;\r\n\r\n.\\x\\é b.mp4;007;;0;",
-        'My "clips, 2024\n\npath\tlabel\tsubset\tstart\tend\n'
-        "x/a.mp4\tNA\ttrain\t1.5\t1:15.125\nx/é b.mp4\t007",
-        ",path,label,subset,start,end,\r"
-        '0, "x/a.mp4",NA ,train,15E-1,0:01:15.125,\r1,x/e\u0301 b.mp4,007,,,,\r',
-        "path,label,subset,start,end\nx/a.mp4,NA,train,1.5,75.125\n"
-        "path,label,subset,start,end\nx/é b.mp4,007",
+        "\ufeff Path ;LABEL;Subset;Start;End\r\nx\\a.mp4;NA;Train;1,5;75,125\r\n;;;;\r\n\r\n.\\x\\é b.mp4;007;;0;",
+        'My "clips, 2024\n\npath\tlabel\tsubset\tstart\tend\nx/a.mp4\tNA\ttrain\t1.5\t1:15.125\nx/é b.mp4\t007',
+        ',path,label,subset,start,end,\r0, "x/a.mp4",NA ,train,15E-1,0:01:15.125,\r1,x/e\u0301 b.mp4,007,,,,\r',
+        "path,label,subset,start,end\nx/a.mp4,NA,train,1.5,75.125\npath,label,subset,start,end\nx/é b.mp4,007",
     ],
     ids=["plain", "windows", "title", "index column", "joined"],
 )
@@ -38,9 +34,7 @@ def test_every_way_of_saving_gives_the_same_clips(read, text):
 
 
 def test_groups_views_and_empty_labels(read):
-    assert read("performance,view,group,label,path\np,v,g,,x/a.mp4") == [
-        Listed("x/a.mp4", None, "g", "v", "p")
-    ]
+    assert read("performance,view,group,label,path\np,v,g,,x/a.mp4") == [Listed("x/a.mp4", None, "g", "v", "p")]
 
 
 def test_absolute_paths_become_relative(read, make_videos):

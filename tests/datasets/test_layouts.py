@@ -85,25 +85,17 @@ def test_links_are_followed_and_loops_end(make_videos):
     assert [clip.path for clip in list_clips(root)] == ["run/b.mp4", "walk/a.mp4"]
 
 
-@pytest.mark.parametrize(
-    "lists", ["ucfTrainTestlist", "../ucfTrainTestlist", ".", "../Splits/ucfTrainTestlist"]
-)
+@pytest.mark.parametrize("lists", ["ucfTrainTestlist", "../ucfTrainTestlist", ".", "../Splits/ucfTrainTestlist"])
 def test_ucf_lists_match_by_stem(make_videos, lists, caplog):
     root = make_videos("Run/v_Run_g01_c01.mp4", "Run/v_run_g08_c01.mp4", "Run/v_Run_g09_c09.mp4")
-    make_videos(
-        f"{lists}/trainlist01.txt", content="\ufeffRun\\v_Run_g08_c01.avi 1\r\n\r\nX/v_X_g08_c01.avi 2"
-    )
-    make_videos(
-        f"{lists}/testlist01.txt", f"{lists}/trainlist02.txt", content="Test\nRun/v_Run_g01_c01.avi\n"
-    )
+    make_videos(f"{lists}/trainlist01.txt", content="\ufeffRun\\v_Run_g08_c01.avi 1\r\n\r\nX/v_X_g08_c01.avi 2")
+    make_videos(f"{lists}/testlist01.txt", f"{lists}/trainlist02.txt", content="Test\nRun/v_Run_g01_c01.avi\n")
     assert [clip.subsets for clip in list_clips(root)] == [("test", "train", ""), (), ("train", "", "")]
     assert "v_Run_g09_c09" in caplog.text
 
 
 def test_a_clip_in_both_lists_is_refused(make_videos):
-    root = make_videos(
-        "Run/v_Run_g01_c01.avi", "trainlist01.txt", "testlist01.txt", content="v_Run_g01_c01.avi"
-    )
+    root = make_videos("Run/v_Run_g01_c01.avi", "trainlist01.txt", "testlist01.txt", content="v_Run_g01_c01.avi")
     with pytest.raises(NcdError, match=r"trainlist01\.txt, line 1: .* both test and train"):
         list_clips(root)
 

@@ -59,18 +59,12 @@ def test_which_groups_are_held_out(split_params, changes, held_out, left_out):
 @pytest.mark.parametrize("grouped", [False, True])
 def test_each_class_gives_its_own_share(split_params, grouped):
     sizes = {"a": 10, "b": 2, "c": 1}
-    listed = [
-        Listed(f"{c}{n}", c, f"{c}{n}" if grouped else "") for c in sizes for n in range(1, sizes[c] + 1)
-    ]
+    listed = [Listed(f"{c}{n}", c, f"{c}{n}" if grouped else "") for c in sizes for n in range(1, sizes[c] + 1)]
     assert draw(listed, split_params())[0].held_out == ["a1", "a2", "a3", "b1"]
 
 
 def test_a_class_that_few_groups_show_is_on_both_sides(split_params):
-    rare = [
-        Listed(f"s{n}/{c}", c, f"s{n}")
-        for c, shown in {"early": (1, 2), "late": (8, 9)}.items()
-        for n in shown
-    ]
+    rare = [Listed(f"s{n}/{c}", c, f"s{n}") for c, shown in {"early": (1, 2), "late": (8, 9)}.items() for n in shown]
     _, training_truth, held_out_truth = draw(studio() + rare, split_params(novel=1))
     assert set(training_truth.values()) == set(held_out_truth.values()) == {*CLASSES, "early", "late"}
 
@@ -205,12 +199,7 @@ def test_invariants_on_random_datasets(split_params, seed):
     assert test.held_out
     assert set(training_truth.values()) == {clip.label for clip in clips if clip.label}
     ties = [
-        {
-            tie
-            for clip in clips
-            if clip.key in side
-            for tie in (*clip.groups, *clip.performances, clip.recording)
-        }
+        {tie for clip in clips if clip.key in side for tie in (*clip.groups, *clip.performances, clip.recording)}
         for side in sides
     ]
     assert sum(map(len, ties)) == len(set().union(*ties))

@@ -47,9 +47,7 @@ def test_length_alone_scores_chance(takes: list[Take]) -> None:
 
 def test_background_alone_scores_chance(takes: list[Take]) -> None:
     def colour_and_motion(take: Take) -> list[float]:
-        empty = replace(
-            take, figure=[], props=take.props[:-1]
-        )  # The last prop is the box, which may be held.
+        empty = replace(take, figure=[], props=take.props[:-1])  # The last prop is the box, which may be held.
         features = []
         for _, video in film(empty, 16, 12):
             features += [*video.mean(axis=(0, 1, 2)), np.abs(np.diff(video.astype(int), axis=0)).mean()]

@@ -68,9 +68,7 @@ def assert_close(flow: np.ndarray, expected: np.ndarray) -> None:
     np.testing.assert_allclose(flow, expected, rtol=0, atol=TIGHT_PX, equal_nan=False)
 
 
-UNUSUAL = Tvl1Settings(
-    tau=0.2, lambda_=0.05, theta=0.4, scales=3, scale_step=0.7, warps=1, epsilon=0.05, median=3
-)
+UNUSUAL = Tvl1Settings(tau=0.2, lambda_=0.05, theta=0.4, scales=3, scale_step=0.7, warps=1, epsilon=0.05, median=3)
 CASES = {
     "two levels and warps": (21, 23, replace(BRIEF, scales=5, warps=2)),
     "tiles meet both ways": (67, 57, replace(BRIEF, inner_iterations=6, outer_iterations=2)),
@@ -105,9 +103,7 @@ def test_every_pixel_matches_the_reference(flow_of: Flow, case: str) -> None:
     median=strategies.sampled_from([1, 3, 5]),
     seed=strategies.integers(0, 99),
 )
-def test_any_size_matches_the_reference(
-    flow_of: Flow, height: int, width: int, median: int, seed: int
-) -> None:
+def test_any_size_matches_the_reference(flow_of: Flow, height: int, width: int, median: int, seed: int) -> None:
     frames = drifting_texture(2, height, width, seed=seed)
     options = replace(BRIEF, outer_iterations=2, inner_iterations=2, median=median)
     assert_close(flow_of(frames, settings=options), reference(frames, options))
@@ -187,9 +183,7 @@ def test_threads_and_streams_give_the_same_bits(device: str) -> None:
     snippets = np.array([drifting_texture(4, 120, 170, (0.4 * seed, 0.5), seed) for seed in range(4)])
     expected = tvl1(snippets, device, workers=1)
     with ThreadPoolExecutor(4) as pool:
-        np.testing.assert_array_equal(
-            list(pool.map(partial(tvl1, device=device, workers=1), snippets)), expected
-        )
+        np.testing.assert_array_equal(list(pool.map(partial(tvl1, device=device, workers=1), snippets)), expected)
     np.testing.assert_array_equal(tvl1(snippets, device, workers=3), expected)
     np.testing.assert_array_equal(list(tvl1_stream(snippets[1], device, workers=2)), expected[1])
 
@@ -203,9 +197,7 @@ def test_the_gpu_agrees_with_the_cpu_on_real_clips(data: Path) -> None:
 @needs_opencv
 @on_hardware
 @pytest.mark.parametrize(("name", "clips", "size"), [("ucf10", 4, (340, 256)), ("ixmas", 40, (48, 64))])
-def test_real_clips_agree_with_opencv(
-    data: Path, device: str, name: str, clips: int, size: tuple[int, int]
-) -> None:
+def test_real_clips_agree_with_opencv(data: Path, device: str, name: str, clips: int, size: tuple[int, int]) -> None:
     snippets = real_snippets(data / name, clips, 2, *size)
     assert endpoint_difference(tvl1(snippets, device), opencv_tvl1(snippets, DEFAULTS)) <= 0.02
 

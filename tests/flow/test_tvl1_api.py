@@ -41,9 +41,7 @@ def test_leftovers_in_memory_do_not_reach_the_result(monkeypatch: pytest.MonkeyP
     frames, allocate = drifting_texture(3, 141, 163), layout.allocate
     results = []
     for leftover in (0.0, np.nan):
-        monkeypatch.setattr(
-            layout, "allocate", lambda *size, fill=leftover: np.full_like(allocate(*size), fill)
-        )
+        monkeypatch.setattr(layout, "allocate", lambda *size, fill=leftover: np.full_like(allocate(*size), fill))
         results.append(tvl1(frames, workers=1))
     assert np.array_equal(results[0], results[1])
 
@@ -53,9 +51,7 @@ def test_leftovers_in_memory_do_not_reach_the_result(monkeypatch: pytest.MonkeyP
 def test_a_stream_pairs_each_frame_with_a_later_one(length: int, step: int, workers: int) -> None:
     frames = drifting_texture(length, 100, 120)
     expected = [tvl1(frames[[first, first + step]], settings=BRIEF)[0] for first in range(length - step)]
-    np.testing.assert_array_equal(
-        list(tvl1_stream(frames, settings=BRIEF, workers=workers, step=step)), expected
-    )
+    np.testing.assert_array_equal(list(tvl1_stream(frames, settings=BRIEF, workers=workers, step=step)), expected)
 
 
 def test_a_stream_reads_only_a_little_ahead_and_may_reuse_its_buffer() -> None:

@@ -37,9 +37,7 @@ def test_equal_stems_clash_unless_their_folders_are_kept():
 
 def test_a_video_named_like_a_folder_of_videos_clashes():
     Path("set/run.mp4").touch()
-    assert [str(source.video) for source in name_clashes(find_sources([Path("set")], False))] == [
-        "set/run.mp4"
-    ]
+    assert [str(source.video) for source in name_clashes(find_sources([Path("set")], False))] == ["set/run.mp4"]
 
 
 def test_a_name_of_dots_stays_inside_the_output_folder():

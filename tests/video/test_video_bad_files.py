@@ -115,9 +115,7 @@ def test_a_large_file_is_found_too_long_without_listing_it(day_and_a_half, good,
     monkeypatch.setattr(timeline, "SLOW_TO_LIST_BYTES", 0)
     listed = []
     run_jobs = timeline.run_jobs
-    monkeypatch.setattr(
-        timeline, "run_jobs", lambda jobs, *rest: listed.extend(jobs) or run_jobs(jobs, *rest)
-    )
+    monkeypatch.setattr(timeline, "run_jobs", lambda jobs, *rest: listed.extend(jobs) or run_jobs(jobs, *rest))
     assert_refused_alone(day_and_a_half, good, "longer than the limit of 24 hours")
     assert Segment(day_and_a_half) not in [job.segment for job in listed]
 

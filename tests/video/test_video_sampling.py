@@ -38,9 +38,7 @@ def test_the_same_motion_gives_the_same_flow_at_any_rate(tmp_path):
     samplings, _ = decode_dataset(tmp_path, clips, decode_params(), tmp_path / "store", tmp_path / "frames")
     tvl1 = Tvl1Params(**{name.rstrip("_"): value for name, value in asdict(Tvl1Settings()).items()})
     params = FlowParams(short_side=48, jpeg_quality=95, tvl1=tvl1)
-    flow_dataset(
-        segments_by_key(tmp_path, clips), samplings, params, "cpu", tmp_path / "store", tmp_path / "flow"
-    )
+    flow_dataset(segments_by_key(tmp_path, clips), samplings, params, "cpu", tmp_path / "store", tmp_path / "flow")
     for key in sources:
         files = unpack((tmp_path / "flow" / key).read_bytes())
         bounds = json.loads(bytes(files["flow.json"]))["bounds"]

@@ -44,9 +44,7 @@ next_duals = inlined(formulas.bind(formulas.next_duals))
 
 
 @kernel
-def iterate(
-    level: Level, current: int, most: int, expected: int, constants: Constants
-) -> tuple[int, int, bool]:
+def iterate(level: Level, current: int, most: int, expected: int, constants: Constants) -> tuple[int, int, bool]:
     """Iterate from `level.states[current]` until the stop test holds, or `most` times.
 
     A level too large for the cache gets several iterations per pass. How many is a guess, so the starting
@@ -134,9 +132,7 @@ def _sweep(level: Level, old: Pointer, new: Pointer, begin: int, end: int, const
         store_four(new, trailing + DUALS, next_duals(stale, slopes, divisor_u, divisor_v, tau))
 
         following = trailing + STATE_PLANES * LANES
-        slopes, divisor_u, divisor_v = _slopes(
-            new, following, row, reach[2 * step + 2], reach[2 * step + 3], rate
-        )
+        slopes, divisor_u, divisor_v = _slopes(new, following, row, reach[2 * step + 2], reach[2 * step + 3], rate)
     return change
 
 

@@ -13,9 +13,7 @@ from ncd.flow.settings import Tvl1Settings
 def solve(frames: np.ndarray, pairs: np.ndarray, out: np.ndarray, settings: Tvl1Settings) -> None:
     """Fill `out` `[P, H, W, 2]` with the flow between the `pairs` `[P, 2]` of uint8 `frames` `[N, H, W]`."""
     size = frames.shape[1:]
-    flow = coarse_to_fine(
-        CpuSolver(pairs, size, settings), frames.astype(np.float32, order="C"), size, settings
-    )
+    flow = coarse_to_fine(CpuSolver(pairs, size, settings), frames.astype(np.float32, order="C"), size, settings)
     out[..., 0], out[..., 1] = flow[0::2], flow[1::2]
 
 
@@ -43,9 +41,7 @@ class CpuSolver:
 
 
 @entry_point
-def _resize(
-    planes: np.ndarray, rows: Taps, columns: Taps, gain: float, scratch: np.ndarray, out: np.ndarray
-) -> None:
+def _resize(planes: np.ndarray, rows: Taps, columns: Taps, gain: float, scratch: np.ndarray, out: np.ndarray) -> None:
     line = address(scratch, 0)
     before, after, weights = address(columns.before, 0), address(columns.after, 0), address(columns.weight, 0)
     for plane in range(len(planes)):

@@ -239,6 +239,4 @@ def sort(typing: Any, values: Any) -> Any:
 @intrinsic
 def merge(typing: Any, first: Any, second: Any) -> Any:
     """Merge two sorted tuples of vectors, lane by lane."""
-    return types.UniTuple(vector, len(first) + len(second))(first, second), partial(
-        _run_network, networks.merge
-    )
+    return types.UniTuple(vector, len(first) + len(second))(first, second), partial(_run_network, networks.merge)

@@ -99,9 +99,7 @@ def _weigh(taps: tuple[Vector, ...], weights: tuple[Vector, ...]) -> Vector:
 
 
 @intrinsic
-def _sum_window_rows(
-    typing: Any, texels: Any, stride: Any, columns: Any, rows: Any, weights: Any, x: Any
-) -> Any:
+def _sum_window_rows(typing: Any, texels: Any, stride: Any, columns: Any, rows: Any, weights: Any, x: Any) -> Any:
     """The weighted sum of the four rows of the window, for the `LANES` pixels from `x` on.
 
     Vector `4 * tap + channel` of the result holds that tap's grey value, gx or gy, one lane per pixel.
@@ -141,7 +139,6 @@ def _transpose(builder: ir.IRBuilder, vectors: list[ir.Value]) -> list[ir.Value]
         return vectors
     pairs = list(zip(vectors[0::2], vectors[1::2], strict=True))
     evens, odds = (
-        _transpose(builder, [shuffle(builder, *pair, range(start, 2 * LANES, 2)) for pair in pairs])
-        for start in (0, 1)
+        _transpose(builder, [shuffle(builder, *pair, range(start, 2 * LANES, 2)) for pair in pairs]) for start in (0, 1)
     )
     return [dealt for both in zip(evens, odds, strict=True) for dealt in both]

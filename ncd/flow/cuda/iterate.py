@@ -71,26 +71,18 @@ def iterate(
         term = _load_four(data + pair * 4 * area, area, pixel, inside)
         for step in range(tl.load(progress + FIELDS * pair + STEPS)):
             puy_above, pvy_above = _vertical_neighbours(duals[1], duals[3], seam, band, -1)
-            div_u = (duals[0] - tl.where(column > 0, _beside(duals[0], column - 1), 0.0)) + (
-                duals[1] - puy_above
-            )
-            div_v = (duals[2] - tl.where(column > 0, _beside(duals[2], column - 1), 0.0)) + (
-                duals[3] - pvy_above
-            )
+            div_u = (duals[0] - tl.where(column > 0, _beside(duals[0], column - 1), 0.0)) + (duals[1] - puy_above)
+            div_v = (duals[2] - tl.where(column > 0, _beside(duals[2], column - 1), 0.0)) + (duals[3] - pvy_above)
             du, dv = flow_change(u, v, term, div_u, div_v, limit)
             u, v = u + du, v + dv
-            change = tl.sum(
-                tl.sum(tl.where(owned, du * du + dv * dv, 0.0), 2, keep_dims=True), 1, keep_dims=True
-            )
+            change = tl.sum(tl.sum(tl.where(owned, du * du + dv * dv, 0.0), 2, keep_dims=True), 1, keep_dims=True)
             tl.store(changes + ((pair * FUSED + step) * tiles + tile) * BANDS + band, change)
 
             u_below, v_below = _vertical_neighbours(u, v, seam + SEAM_FLOATS // 2, band, 1)
             ux = tl.where(with_right, _beside(u, column + 1) - u, 0.0)
             vx = tl.where(with_right, _beside(v, column + 1) - v, 0.0)
             uy, vy = tl.where(with_lower, u_below - u, 0.0), tl.where(with_lower, v_below - v, 0.0)
-            duals = next_duals(
-                duals, (ux, uy, vx, vy), dual_divisor(ux, uy, rate), dual_divisor(vx, vy, rate), tau
-            )
+            duals = next_duals(duals, (ux, uy, vx, vy), dual_divisor(ux, uy, rate), dual_divisor(vx, vy, rate), tau)
 
         new = states + (2 * pair + 1 - current) * 6 * area
         tl.store(new + pixel, u, owned)

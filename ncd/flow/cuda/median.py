@@ -28,9 +28,7 @@ def median_filter(
         pixel = job % blocks * BLOCK + tl.arange(0, BLOCK)
         y, x, inside = pixel // width, pixel % width, pixel < height * width
         for plane in range(2):
-            tl.store(
-                new + plane * area + pixel, _median(old + plane * area, y, x, height, width, side), inside
-            )
+            tl.store(new + plane * area + pixel, _median(old + plane * area, y, x, height, width, side), inside)
         for plane in tl.static_range(2, 6):
             tl.store(new + plane * area + pixel, tl.load(old + plane * area + pixel, inside), inside)
 

@@ -29,9 +29,7 @@ _launching = threading.Lock()
 class CudaSolver:
     """The `Solver` for tensors on `device`, which has that many multiprocessors."""
 
-    def __init__(
-        self, pairs: np.ndarray, settings: Tvl1Settings, device: torch.device, processors: int
-    ) -> None:
+    def __init__(self, pairs: np.ndarray, settings: Tvl1Settings, device: torch.device, processors: int) -> None:
         self.pairs = torch.tensor(pairs, dtype=torch.int32, device=device)
         self.settings = settings
         self.programs = PROGRAMS_PER_PROCESSOR * processors

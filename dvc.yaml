@@ -1,0 +1,335 @@
+# The code under each stage's deps is what its script imports. `make deps` rewrites those lines.
+stages:
+  demo:
+    cmd:
+      - python -m stages.check
+      - python -m stages.demo
+    params: [demo]
+    deps:
+      - stages/demo.py
+      - ncd/__init__.py
+      - ncd/demo
+      - ncd/errors.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/runtime.py
+      - ncd/section.py
+    outs: [data/demo]
+
+  # Always run, because DVC misses changes under a symlinked folder. Later stages depend on its content hashes.
+  scan:
+    cmd: python -m stages.scan
+    always_changed: true
+    params: [data, model.weights, network, nev_ncd, loss, views, growth, podn]
+    deps:
+      - data/demo
+      - stages/scan.py
+      - ncd/__init__.py
+      - ncd/backbones/checksums.py
+      - ncd/backbones/params.py
+      - ncd/backbones/weights.py
+      - ncd/datasets
+      - ncd/demo/params.py
+      - ncd/demo/plan.py
+      - ncd/discovery/params.py
+      - ncd/errors.py
+      - ncd/features/params.py
+      - ncd/flow/__init__.py
+      - ncd/flow/api.py
+      - ncd/flow/cpu
+      - ncd/flow/cuda
+      - ncd/flow/devices.py
+      - ncd/flow/formulas.py
+      - ncd/flow/networks.py
+      - ncd/flow/params.py
+      - ncd/flow/pyramid.py
+      - ncd/flow/settings.py
+      - ncd/open_set/params.py
+      - ncd/pipeline/check.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/params.py
+      - ncd/training/params.py
+      - ncd/video/params.py
+    outs: [data/scan]
+
+  split:
+    cmd: python -m stages.split
+    params: [split]
+    deps:
+      - data/scan/annotations.json
+      - stages/split.py
+      - ncd/__init__.py
+      - ncd/datasets/annotations.py
+      - ncd/datasets/holdout.py
+      - ncd/datasets/params.py
+      - ncd/datasets/roles.py
+      - ncd/datasets/spelling.py
+      - ncd/datasets/split.py
+      - ncd/datasets/ties.py
+      - ncd/errors.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/section.py
+    outs: [data/split]
+
+  decode:
+    cmd: python -m stages.decode
+    params: [decode]
+    deps:
+      - data/scan/media.json
+      - stages/decode.py
+      - ncd/__init__.py
+      - ncd/datasets/media.py
+      - ncd/datasets/params.py
+      - ncd/errors.py
+      - ncd/pipeline/code.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/images.py
+      - ncd/shards/members.py
+      - ncd/video
+    outs: [data/decode]
+
+  flow:
+    cmd: python -m stages.flow
+    params: [flow]
+    deps:
+      - data/scan/media.json
+      - data/decode/samplings.json
+      - stages/flow.py
+      - ncd/__init__.py
+      - ncd/datasets/media.py
+      - ncd/datasets/params.py
+      - ncd/errors.py
+      - ncd/flow
+      - ncd/pipeline/code.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/images.py
+      - ncd/shards/members.py
+      - ncd/video
+    outs: [data/flow]
+
+  shard:
+    cmd: python -m stages.shard
+    params: [shard]
+    deps:
+      - data/scan/media.json
+      - data/decode/clips
+      - data/flow/clips
+      - stages/shard.py
+      - ncd/__init__.py
+      - ncd/datasets/media.py
+      - ncd/errors.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/section.py
+      - ncd/shards/members.py
+      - ncd/shards/params.py
+      - ncd/shards/writer.py
+    outs: [data/shards]
+
+  embed:
+    cmd: python -m stages.embed
+    params: [model, embed]
+    deps:
+      - data/scan/weights.json
+      - data/shards
+      - ncd/backbones/${model.backbone}.py
+      - stages/embed.py
+      - ncd/__init__.py
+      - ncd/backbones/base.py
+      - ncd/backbones/params.py
+      - ncd/backbones/weights.py
+      - ncd/errors.py
+      - ncd/features/actor.py
+      - ncd/features/embed.py
+      - ncd/features/extractor.py
+      - ncd/features/motion.py
+      - ncd/features/params.py
+      - ncd/features/streams.py
+      - ncd/features/table.py
+      - ncd/hardware.py
+      - ncd/pipeline/arrays.py
+      - ncd/pipeline/code.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/cutting.py
+      - ncd/shards/framing.py
+      - ncd/shards/images.py
+      - ncd/shards/members.py
+      - ncd/shards/reader.py
+    outs: [data/embed]
+
+  discover:
+    matrix:
+      method: ${discovery.methods}
+    cmd: python -m stages.discover ${item.method}
+    params: [model, features, train, discovery.clusters]
+    deps:
+      - data/scan/settings/${item.method}.json
+      - data/scan/weights.json
+      - data/split/split.json
+      - data/shards/index.json
+      - data/embed
+      - ncd/discovery/${item.method}.py
+      - ncd/backbones/${model.backbone}.py
+      - stages/discover.py
+      - ncd/__init__.py
+      - ncd/backbones/base.py
+      - ncd/backbones/params.py
+      - ncd/backbones/weights.py
+      - ncd/datasets/roles.py
+      - ncd/discovery/losses.py
+      - ncd/discovery/network.py
+      - ncd/discovery/params.py
+      - ncd/discovery/run.py
+      - ncd/discovery/views.py
+      - ncd/errors.py
+      - ncd/evaluation/results.py
+      - ncd/features/motion.py
+      - ncd/features/params.py
+      - ncd/features/space.py
+      - ncd/features/streams.py
+      - ncd/features/table.py
+      - ncd/hardware.py
+      - ncd/pipeline/arrays.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/cutting.py
+      - ncd/shards/framing.py
+      - ncd/shards/images.py
+      - ncd/shards/loader.py
+      - ncd/shards/members.py
+      - ncd/shards/reader.py
+      - ncd/training
+    outs: ["data/methods/discovery/${item.method}"]
+
+  open_set:
+    matrix:
+      method: ${open_set.methods}
+    cmd: python -m stages.open_set ${item.method}
+    params: [model, features, train, rejection, stream]
+    deps:
+      - data/scan/settings/${item.method}.json
+      - data/scan/weights.json
+      - data/split/split.json
+      - data/split/training_truth.json
+      - data/shards/index.json
+      - data/embed
+      - ncd/open_set/${item.method}.py
+      - ncd/backbones/${model.backbone}.py
+      - stages/open_set.py
+      - ncd/__init__.py
+      - ncd/backbones/base.py
+      - ncd/backbones/params.py
+      - ncd/backbones/weights.py
+      - ncd/datasets/roles.py
+      - ncd/errors.py
+      - ncd/evaluation/results.py
+      - ncd/features/motion.py
+      - ncd/features/params.py
+      - ncd/features/space.py
+      - ncd/features/streams.py
+      - ncd/features/table.py
+      - ncd/hardware.py
+      - ncd/open_set/classifier.py
+      - ncd/open_set/detector.py
+      - ncd/open_set/means.py
+      - ncd/open_set/oracle.py
+      - ncd/open_set/params.py
+      - ncd/open_set/run.py
+      - ncd/open_set/triplet.py
+      - ncd/pipeline/arrays.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/cutting.py
+      - ncd/shards/framing.py
+      - ncd/shards/images.py
+      - ncd/shards/loader.py
+      - ncd/shards/members.py
+      - ncd/shards/reader.py
+      - ncd/training/cached.py
+      - ncd/training/clips.py
+      - ncd/training/data.py
+      - ncd/training/loop.py
+      - ncd/training/method.py
+      - ncd/training/params.py
+      - ncd/training/saved.py
+      - ncd/training/setup.py
+      - ncd/training/statistics.py
+    outs: ["data/methods/open_set/${item.method}"]
+
+  evaluate:
+    cmd: python -m stages.evaluate
+    params: [discovery.methods, open_set.methods]
+    deps:
+      - data/decode/bad_clips.json
+      - data/split
+      - data/methods
+      - stages/evaluate.py
+      - ncd/__init__.py
+      - ncd/datasets/roles.py
+      - ncd/discovery/params.py
+      - ncd/errors.py
+      - ncd/evaluation
+      - ncd/open_set/params.py
+      - ncd/pipeline/arrays.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/section.py
+    outs:
+      - metrics/plots: {cache: false}
+    metrics:
+      - metrics/data.json: {cache: false}
+      - metrics/discovery.json: {cache: false}
+      - metrics/open_set.json: {cache: false}
+
+plots:
+  - metrics/plots/losses.json: {title: Training losses, template: metrics/templates/losses.json, x: epoch, y: value}
+  - metrics/plots/tsne.json: {title: t-SNE of the held-out clips, template: metrics/templates/map.json, x: x, y: y}
+  - metrics/plots/discovery_confusion.json: {title: Discovery, template: metrics/templates/confusion.json, x: predicted, y: actual}
+  - metrics/plots/open_set_confusion.json: {title: After learning the new classes, template: metrics/templates/confusion.json, x: predicted, y: actual}
+  - metrics/plots/open_set_curve.json: {title: Open-set classification, template: metrics/templates/curve.json, x: unknown_accepted, y: known_correct}

@@ -1,0 +1,72 @@
+"""The rows behind `dvc plots`. Each function gives those of one method."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import normalize
+
+from ncd.evaluation.discovery import matched_names
+from ncd.evaluation.open_set import classification_curve
+from ncd.evaluation.results import Results
+
+Rows = list[dict[str, Any]]
+
+MAX_MAP_POINTS = 1500
+MAX_CURVE_POINTS = 100
+
+
+def embedding_map(vectors: np.ndarray) -> np.ndarray:
+    """t-SNE `[N, 2]` of the directions of `vectors` `[N, width]`."""
+    if len(vectors) < 3 or vectors.shape[1] < 2 or not np.ptp(vectors, axis=0).any():
+        return np.zeros((len(vectors), 2))
+    perplexity = min(30, max(1, (len(vectors) - 1) / 3))
+    tsne = TSNE(perplexity=perplexity, max_iter=500, random_state=0)
+    return np.asarray(tsne.fit_transform(normalize(vectors)), float).round(2)
+
+
+def loss_rows(results: Results, truth: Mapping[str, str]) -> Rows:
+    return [
+        {"epoch": epoch, "loss": name, "value": float(f"{value:.3g}")}
+        for epoch, losses in enumerate(results.history)
+        for name, value in losses.items()
+    ]
+
+
+def tsne_rows(results: Results, truth: Mapping[str, str]) -> Rows:
+    outputs, names = results.with_truth(truth)
+    if len(names) == 0:
+        return []
+    points = embedding_map(outputs["embedding"][:MAX_MAP_POINTS]).tolist()
+    return [
+        {"x": x, "y": y, "class": name, "role": "known" if name in results.classes else "novel"}
+        for (x, y), name in zip(points, names.tolist(), strict=False)
+    ]
+
+
+def discovery_confusion_rows(results: Results, truth: Mapping[str, str]) -> Rows:
+    outputs, names = results.with_truth(truth)
+    return _confusion(names, matched_names(names, outputs["logits"].argmax(axis=1))) if len(names) else []
+
+
+def open_set_confusion_rows(results: Results, truth: Mapping[str, str]) -> Rows:
+    outputs, names = results.with_truth(truth)
+    return _confusion(names, np.array(results.details["final_classes"])[outputs["final_class"]]) if len(names) else []
+
+
+def classification_curve_rows(results: Results, truth: Mapping[str, str]) -> Rows:
+    outputs, names = results.with_truth(truth)
+    unknown = ~np.isin(names, results.classes)
+    if unknown.all() or not unknown.any():
+        return []
+    right = np.array(results.classes)[outputs["class"]] == names
+    curve = np.stack(classification_curve(outputs["score"], unknown, right), axis=1).round(3)
+    kept = np.unique(np.linspace(0, len(curve) - 1, MAX_CURVE_POINTS).round().astype(int))
+    return [{"unknown_accepted": x, "known_correct": y} for x, y in curve[kept].tolist()]
+
+
+def _confusion(actual: np.ndarray, predicted: np.ndarray) -> Rows:
+    counts = Counter(zip(actual.tolist(), predicted.tolist(), strict=True))
+    return [{"actual": a, "predicted": p or "(no class)", "clips": n} for (a, p), n in sorted(counts.items())]

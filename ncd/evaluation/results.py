@@ -1,0 +1,43 @@
+"""What a method's stage leaves for `evaluate`, so that mending a metric retrains nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ncd.pipeline.arrays import read_arrays, write_arrays
+
+MODEL_FILE = "model.safetensors"
+RESULTS_FILE = "results.safetensors"
+
+
+@dataclass(frozen=True)
+class Results:
+    keys: list[str] = field(default_factory=list)  # the held-out clips
+    outputs: Mapping[str, np.ndarray] = field(default_factory=dict)  # one row for each key
+    classes: list[str] = field(default_factory=list)  # those that had labels from the start
+    history: list[dict[str, float]] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, folder: Path) -> None:
+        header = {name: value for name, value in vars(self).items() if name != "outputs"}
+        write_arrays(folder / RESULTS_FILE, self.outputs, **header)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Results":
+        outputs, header = read_arrays(folder / RESULTS_FILE)
+        return cls(outputs=outputs, **header)
+
+    def with_truth(self, truth: Mapping[str, str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """The outputs for the clips whose class is known, and those classes."""
+        scored = np.array([key in truth for key in self.keys], bool)
+        names = np.array([truth[key] for key in self.keys if key in truth], str)
+        return {name: values[scored] for name, values in self.outputs.items()}, names
+
+
+def skip(folder: Path, reason: str) -> None:
+    """Record that a method has nothing to work on in this dataset."""
+    print(f"{folder.name} is skipped: {reason}")
+    Results(details={"skipped": reason}).save(folder)
