@@ -22,7 +22,7 @@ stages:
   scan:
     cmd: python -m stages.scan
     always_changed: true
-    params: [data, model.weights, network, nev_ncd, loss, views, growth, podn]
+    params: [data, model.weights, network, loss, views, consensus, contrastive, uno, growth, podn, odn, openmax, neighbours, margin]
     deps:
       - data/demo
       - stages/scan.py
@@ -214,6 +214,7 @@ stages:
       - ncd/discovery/network.py
       - ncd/discovery/params.py
       - ncd/discovery/run.py
+      - ncd/discovery/self_labelling.py
       - ncd/discovery/views.py
       - ncd/errors.py
       - ncd/evaluation/results.py

@@ -8,6 +8,9 @@ demo:
 
 data:
   root: data/demo             # class folders, a public dataset as it ships, or a folder with a clips.csv
+  labels: labels.csv          # the names you give to discovered groups; no stage writes it
+  max_unlabelled_seconds: 15.0  # a longer unlabelled recording is cut into windows
+  window_seconds: 3.0
 
 split:
   novel: 3                    # classes to hide: a count or a list of names; 0 for your own footage
@@ -19,6 +22,8 @@ split:
   test_groups: []
   labelled_views: null        # null for all, a list of views, or a list for each class
   unlabelled_views: null
+  novel_ratio: null           # thins the hidden classes' training clips: 1 balances them, 5 gives 5:1
+  mixed_pool_share: 0.5       # of the training groups, unlabelled when the open-world loop is benchmarked
 
 decode:
   snippets: 8
@@ -79,11 +84,9 @@ discovery:
   methods: [nev_ncd, kmeans]
   clusters: null              # null: as many as split.novel hides
 
-network:
+network:                      # of NEV-NCD and the methods it is compared with
   embedding_width: 1000
   unlabelled_per_class: 10
-
-nev_ncd:
   cluster_start_epochs: 10
 
 loss:                         # each weight multiplies the schedule of eq. 12 or 13
@@ -103,6 +106,23 @@ loss:                         # each weight multiplies the schedule of eq. 12 or
 views:
   lambda_adversary: 0.0
   cross_view_positives: false
+
+consensus:
+  clusterings: 12
+  neighbours: 10
+  rounds: 5
+
+contrastive:                  # also SupCon
+  temperature: 0.1
+  pretraining_share: 0.5
+
+uno:
+  temperature: 0.1
+  sinkhorn_epsilon: 0.05
+  sinkhorn_iterations: 3
+  heads: 4
+  overclustering: 3
+  pretraining_share: 0.25
 
 open_set:
   methods: [podn]
@@ -129,3 +149,19 @@ podn:
   reject_factor: null         # ε and ρ; null calibrates them to rejection.false_reject_share
   gap_factor: null
   new_column: weighted_mean   # or divided_by_n, as eq. 12 is printed
+
+odn:                          # eq. 11
+  alpha: 0.5
+  beta: 0.5
+  similar_classes: 2
+
+openmax:
+  tail_size: 20
+  revised_classes: 10
+
+neighbours:
+  count: 5
+
+margin:
+  neighbours: 5
+  use_unlabelled: true

@@ -26,6 +26,11 @@ def hold_out(clips: list[Annotation], params: SplitParams) -> Sides:
     return training, test
 
 
+def last_groups(clips: list[Annotation], share: float) -> list[Annotation]:
+    """The clips of about that share of the groups, from the end of their order, leaving each class some."""
+    return _by_share(clips, 1 - share, fold=1)[0] if share else []
+
+
 def is_listed(clips: list[Annotation]) -> bool:
     """Whether the dataset brings its own train and test subsets."""
     return any(any(clip.subsets) for clip in clips)

@@ -14,6 +14,9 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 class DataParams(Section):
     root: str = Field(min_length=1)
+    labels: str = Field(min_length=1)
+    max_unlabelled_seconds: float = Field(gt=0)
+    window_seconds: float = Field(gt=0)
 
 
 class SplitParams(Section):
@@ -26,6 +29,8 @@ class SplitParams(Section):
     test_groups: list[Name]
     labelled_views: ViewChoice
     unlabelled_views: ViewChoice
+    novel_ratio: float | None = Field(ge=1)
+    mixed_pool_share: Share
 
     # These run first, because pydantic would report one error for each member of a union.
 

@@ -25,6 +25,7 @@ class Split:
     hidden_class_count: int
     train: list[TrainingClip]
     held_out: list[str]  # keys of the clips to score: test or validation, by `split.evaluate_on`
+    mixed_pool: list[str]  # keys of labelled clips that lose their label when the open-world loop is benchmarked
 
 
 def write_split(path: Path, split: Split) -> None:

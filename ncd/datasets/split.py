@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ncd.datasets.annotations import Annotation
-from ncd.datasets.holdout import hold_out, is_listed
+from ncd.datasets.holdout import hold_out, is_listed, last_groups
 from ncd.datasets.params import SplitParams, ViewChoice
 from ncd.datasets.roles import Split, TrainingClip
 from ncd.datasets.spelling import match_names, name_some, natural_order
@@ -31,7 +31,16 @@ def draw_split(annotations: list[Annotation], params: SplitParams) -> tuple[Spli
     held_out = sorted(roles.held_out, key=lambda clip: clip.key)
     known = sorted(_classes(training) - roles.hidden, key=natural_order)
     views = sorted({clip.view for clip in annotations}, key=natural_order)
-    split = Split(known, len(roles.hidden), _anonymise(training, known, views), [clip.key for clip in held_out])
+    labelled = [clip for clip in training if clip.label and clip.label not in roles.hidden]
+    # With no class hidden this is the user's own footage, where every label counts.
+    mixed_pool = last_groups(labelled, params.mixed_pool_share) if roles.hidden else []
+    split = Split(
+        known,
+        len(roles.hidden),
+        _anonymise(training, known, views),
+        [clip.key for clip in held_out],
+        sorted(clip.key for clip in mixed_pool),
+    )
     return split, _truth(training), _truth(held_out)
 
 
@@ -54,7 +63,21 @@ def assign_roles(clips: list[Annotation], params: SplitParams) -> Roles:
     unlabelled = [clip for clip in training if not clip.label or clip.label in hidden]
     labelled = _keep_views(labelled, params.labelled_views, "split.labelled_views", clips)
     unlabelled = _keep_views(unlabelled, params.unlabelled_views, "split.unlabelled_views", clips)
+    if params.novel_ratio and hidden:
+        unlabelled = _thinned(unlabelled, params.novel_ratio, params.seed)
     return Roles(hidden, labelled + unlabelled, held_out)
+
+
+def _thinned(clips: list[Annotation], ratio: float, seed: int) -> list[Annotation]:
+    """Drop clips until the classes' sizes fall evenly from the smallest one's to that divided by `ratio`."""
+    by_class: dict[str, list[Annotation]] = {}
+    for clip in sorted(clips, key=lambda clip: _shuffled(seed)(clip.key)):
+        by_class.setdefault(clip.label or "", []).append(clip)
+    kept = by_class.pop("", [])
+    largest = min(map(len, by_class.values()))
+    for rank, name in enumerate(sorted(by_class, key=_shuffled(seed))):
+        kept += by_class[name][: max(round(largest / ratio ** (rank / max(len(by_class) - 1, 1))), 1)]
+    return kept
 
 
 def _classes(clips: list[Annotation]) -> set[str]:

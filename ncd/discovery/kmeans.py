@@ -2,11 +2,10 @@
 
 import torch
 
-from ncd.training.clustering import closeness, kmeans_centres
+from ncd.training.clustering import closeness, joint_centres
 from ncd.training.data import Encoder, TrainingSet, encode
 from ncd.training.loop import History
 from ncd.training.method import Method, Settings
-from ncd.training.statistics import class_means
 
 
 class Model(Method):
@@ -18,9 +17,7 @@ class Model(Method):
 
     def fit(self, data: TrainingSet) -> History:
         history = self.train_encoder(data)
-        known = class_means(encode(self.encoder, data.labelled), data.labelled.targets, len(self.classes))
-        novel = kmeans_centres(encode(self.encoder, data.unlabelled), self.novel_count, self.train_params.seed)
-        self.centres = torch.cat([known, novel])
+        self.centres = joint_centres(encode(self.encoder, data), data, self.novel_count, self.train_params.seed)
         return history
 
     def forward(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:

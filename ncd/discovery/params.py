@@ -9,8 +9,14 @@ from ncd.section import Section, check_method_names
 # The sections that all methods read, and those that each reads besides.
 SHARED_SECTIONS = ("model", "features", "train")
 METHOD_SECTIONS: dict[str, tuple[str, ...]] = {
-    "nev_ncd": ("nev_ncd", "loss", "views", "network"),
+    "nev_ncd": ("network", "loss", "views"),
+    "consensus": ("consensus",),
     "kmeans": (),
+    "supervised": ("network",),
+    "contrastive": ("network", "contrastive"),
+    "supcon": ("network", "contrastive"),
+    "uno": ("network", "uno"),
+    "uno_single": ("network", "uno"),
 }
 
 
@@ -47,7 +53,24 @@ class ViewsParams(Section):
 class NetworkParams(Section):
     embedding_width: int = Field(ge=1)
     unlabelled_per_class: int = Field(ge=2)
-
-
-class NevNcdParams(Section):
     cluster_start_epochs: int = Field(ge=0)
+
+
+class ContrastiveParams(Section):
+    temperature: float = Field(gt=0)
+    pretraining_share: float = Field(gt=0, lt=1)
+
+
+class UnoParams(Section):
+    temperature: float = Field(gt=0)
+    sinkhorn_epsilon: float = Field(gt=0)
+    sinkhorn_iterations: int = Field(ge=1)
+    heads: int = Field(ge=1)
+    overclustering: int = Field(ge=2)
+    pretraining_share: float = Field(ge=0, lt=1)
+
+
+class ConsensusParams(Section):
+    clusterings: int = Field(ge=1)
+    neighbours: int = Field(ge=2)
+    rounds: int = Field(ge=0)

@@ -20,7 +20,7 @@ class ViewAdversary(nn.Module):
             nn.Linear(DISCRIMINATOR_WIDTH, view_count),
         )
 
-    def forward(self, embeddings: torch.Tensor, views: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, embeddings: torch.Tensor, views: torch.Tensor) -> dict[str, torch.Tensor]:
         """The discriminator's loss, which moves only it, and the encoder's, which moves only the embeddings.
 
         The encoder aims at a discriminator that guesses evenly, where eq. 11 as printed aims at view 0.
@@ -28,7 +28,10 @@ class ViewAdversary(nn.Module):
         unit = functional.normalize(embeddings, dim=1)
         held_still = {name: weight.detach() for name, weight in self.discriminator.named_parameters()}
         guesses = torch.func.functional_call(self.discriminator, held_still, unit)
-        return functional.cross_entropy(self.discriminator(unit.detach()), views), -guesses.log_softmax(1).mean()
+        return {
+            "discriminator": functional.cross_entropy(self.discriminator(unit.detach()), views),
+            "adversary": -guesses.log_softmax(dim=1).mean(),
+        }
 
 
 class OtherViews:

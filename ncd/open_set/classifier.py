@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ncd.open_set.detector import Detector
+from ncd.open_set.detector import Detector, Outputs
 from ncd.open_set.params import GrowthParams, StreamParams
 from ncd.training.data import Encoder, TrainingSet
 from ncd.training.loop import History, train
@@ -55,6 +55,18 @@ class ClassifierDetector(Detector):
     def losses(self, logits: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tensor]:
         return {"total": branch_cross_entropy(logits, targets)}
 
+    def score(self, logits: torch.Tensor) -> torch.Tensor:
+        """How unknown each clip is, from the branches' mean logits `[B, classes]`."""
+        raise NotImplementedError
+
+    def evidence(self, logits: torch.Tensor) -> Outputs:
+        """What the thresholds read, from logits `[B, branches, classes]`."""
+        return {"score": self.score(logits.mean(dim=1))}
+
+    def judge(self, features: torch.Tensor) -> Outputs:
+        logits = self.head(features)
+        return {"class": logits.mean(dim=1).argmax(dim=1), **self.evidence(logits)}
+
     def start_epoch(self, epoch: int, labelled: TrainingSet) -> None:
         """Called before each step of the first phase."""
 
@@ -70,6 +82,7 @@ class ClassifierDetector(Detector):
 
     def learn(self, data: TrainingSet) -> History:
         labelled = data.labelled
+        self._encoded.clear()
 
         def step(epoch: int, generator: np.random.Generator) -> dict[str, torch.Tensor]:
             self.start_epoch(epoch, labelled)

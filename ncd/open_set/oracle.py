@@ -1,6 +1,6 @@
 """The stand-in for a person with the labels. It is the only way from hidden labels into a model, and it counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -20,8 +20,11 @@ class Oracle:
 
     def stream(self, clips_per_class: int, seed: int) -> np.ndarray:
         """P-ODN's incremental set: rows of that many clips of every class, known or not, in random order."""
-        generator = np.random.default_rng(seed)
+        return np.random.default_rng(seed).permutation(self.examples(clips_per_class, (), seed))
+
+    def examples(self, clips_per_class: int, leaving_out: Collection[str], seed: int) -> np.ndarray:
         by_class: dict[str, list[int]] = {}
-        for row in generator.permutation(list(self._classes)).tolist():
-            by_class.setdefault(self._classes[row], []).append(row)
-        return generator.permutation([row for rows in by_class.values() for row in rows[:clips_per_class]])
+        for row in np.random.default_rng(seed).permutation(list(self._classes)).tolist():
+            if self._classes[row] not in leaving_out:
+                by_class.setdefault(self._classes[row], []).append(row)
+        return np.array([row for rows in by_class.values() for row in rows[:clips_per_class]], int)

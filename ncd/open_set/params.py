@@ -10,7 +10,15 @@ from ncd.section import Section, check_method_names
 SHARED_SECTIONS = ("model", "features", "train", "rejection", "stream")
 METHOD_SECTIONS: dict[str, tuple[str, ...]] = {
     "podn": ("podn", "growth"),
+    "margin": ("margin",),
     "class_mean": (),
+    "neighbours": ("neighbours",),
+    "odn": ("odn", "growth"),
+    "openmax": ("openmax", "growth"),
+    "max_softmax": ("growth",),
+    "max_logit": ("growth",),
+    "energy": ("growth",),
+    "closed_set": (),
 }
 
 
@@ -48,3 +56,23 @@ class PodnParams(Section):
     reject_factor: float | None = Field(gt=0, le=1)
     gap_factor: float | None = Field(ge=0)
     new_column: Literal["weighted_mean", "divided_by_n"]
+
+
+class OdnParams(Section):
+    alpha: float = Field(ge=0)
+    beta: float = Field(ge=0)
+    similar_classes: int = Field(ge=1)
+
+
+class OpenMaxParams(Section):
+    tail_size: int = Field(ge=2)
+    revised_classes: int = Field(ge=1)
+
+
+class NeighboursParams(Section):
+    count: int = Field(ge=1)
+
+
+class MarginParams(Section):
+    neighbours: int = Field(ge=1)
+    use_unlabelled: bool

@@ -69,11 +69,8 @@ class Model(ClassifierDetector):
     def summarise(self, logits: torch.Tensor, targets: torch.Tensor) -> None:
         self.triplet.fit(self._nearness(logits), targets)
 
-    def judge(self, features: torch.Tensor) -> Outputs:
-        logits = self.head(features)
-        fused = logits.mean(dim=1)
-        ratios = self.triplet.ratios(self._nearness(logits))
-        return {"class": fused.argmax(dim=1), "embedding": fused, **ratios}
+    def evidence(self, logits: torch.Tensor) -> Outputs:
+        return self.triplet.ratios(self._nearness(logits))
 
     def calibrate(self, known: Outputs) -> None:
         share = self.rejection.false_reject_share

@@ -32,14 +32,20 @@ SECTIONS: dict[str, type[Section]] = {
     "train": TrainParams,
     "discovery": discovery.DiscoveryParams,
     "network": discovery.NetworkParams,
-    "nev_ncd": discovery.NevNcdParams,
     "loss": discovery.LossParams,
     "views": discovery.ViewsParams,
+    "consensus": discovery.ConsensusParams,
+    "contrastive": discovery.ContrastiveParams,
+    "uno": discovery.UnoParams,
     "open_set": open_set.OpenSetParams,
     "rejection": open_set.RejectionParams,
     "stream": open_set.StreamParams,
     "growth": open_set.GrowthParams,
     "podn": open_set.PodnParams,
+    "odn": open_set.OdnParams,
+    "openmax": open_set.OpenMaxParams,
+    "neighbours": open_set.NeighboursParams,
+    "margin": open_set.MarginParams,
 }
 
 

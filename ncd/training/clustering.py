@@ -3,6 +3,9 @@
 import torch
 from sklearn.cluster import KMeans
 
+from ncd.training.data import UNLABELLED, TrainingSet
+from ncd.training.statistics import class_means
+
 RESTARTS = 10
 
 
@@ -15,3 +18,9 @@ def kmeans_centres(vectors: torch.Tensor, count: int, seed: int) -> torch.Tensor
 def closeness(vectors: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
     """`[vectors, centres]`: minus half the squared distance, plus a term that is the same along each row."""
     return vectors @ centres.T - centres.square().sum(dim=1) / 2
+
+
+def joint_centres(vectors: torch.Tensor, data: TrainingSet, novel_count: int, seed: int) -> torch.Tensor:
+    """From one vector for each clip: the known classes' means, then k-means centres of the unlabelled clips."""
+    known = class_means(vectors, data.targets, len(data.classes))
+    return torch.cat([known, kmeans_centres(vectors[data.targets == UNLABELLED], novel_count, seed)])

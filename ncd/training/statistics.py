@@ -1,6 +1,8 @@
-"""Means and scatter of vectors by class."""
+"""Means, scatter and neighbours of vectors."""
 
 import torch
+
+QUERIES_AT_ONCE = 512
 
 
 def class_means(vectors: torch.Tensor, labels: torch.Tensor, count: int) -> torch.Tensor:
@@ -23,3 +25,9 @@ def whitening_matrix(scatter: torch.Tensor, strength: float) -> torch.Tensor:
     variances, axes = torch.linalg.eigh(scatter.double())
     relative = variances.clamp(min=0) / variances.mean().clamp(min=1e-12)
     return (axes * (1 + strength * relative).rsqrt() @ axes.T).float()
+
+
+def nearest(queries: torch.Tensor, bank: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each query's `count` largest dot products with the bank, and their positions, in bounded memory."""
+    parts = [(part @ bank.T).topk(min(count, len(bank)), dim=1) for part in queries.split(QUERIES_AT_ONCE)]
+    return torch.cat([part.values for part in parts]), torch.cat([part.indices for part in parts])

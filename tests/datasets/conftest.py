@@ -1,4 +1,3 @@
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -6,13 +5,6 @@ from typing import Any
 import pytest
 
 from ncd.datasets.params import SplitParams
-
-
-@pytest.fixture(scope="session")
-def public_data() -> Path:
-    if not os.environ.get("NCD_TEST_DATA"):
-        pytest.skip("NCD_TEST_DATA does not name the folder of public datasets")
-    return Path(os.environ["NCD_TEST_DATA"])
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +20,8 @@ def split_params() -> Callable[..., SplitParams]:
             "test_groups": [],
             "labelled_views": None,
             "unlabelled_views": None,
+            "novel_ratio": None,
+            "mixed_pool_share": 0.5,
         }
         return SplitParams.model_validate(values | changes)
 

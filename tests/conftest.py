@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from tests.project import Project
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not os.environ.get("NCD_TEST_DATA"):
+        pytest.skip("NCD_TEST_DATA does not name the folder of public datasets")
+    return Path(os.environ["NCD_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def finished_project(tmp_path_factory, worker_id):
+    """The tiny project after one `dvc repro`, built once for all workers. Read it; change only a copy."""
+    base = tmp_path_factory.getbasetemp()
+    root = (base if worker_id == "master" else base.parent) / "finished_project"
+    with FileLock(f"{root}.lock"):
+        if not root.exists():
+            project = Project.create(root)
+            project.run("dvc", "repro")
+            project.commit("Reproduce")
+    assert (root / "metrics/discovery.json").exists(), "the tiny project's first run failed"
+    return Project(root)
+
+
+@pytest.fixture
+def project(finished_project, tmp_path):
+    """A copy of `finished_project` for one test to change."""
+    return finished_project.copy(tmp_path / "project")
