@@ -1,0 +1,34 @@
+"""Writing CSV files that a spreadsheet can open safely: text never becomes a formula."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from numbers import Number
+from pathlib import Path
+
+from ncd.pipeline.store import write_atomically
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Numbers stay numbers, negative ones too, and None is an empty cell."""
+    text = io.StringIO()
+    csv.writer(text).writerows([_guard(cell) for cell in row] for row in (header, *rows))
+    write_atomically(path, text.getvalue().encode("utf-8", "backslashreplace"))
+
+
+def unguard(cell: str) -> str:
+    """The text that `write_csv` was given for this cell."""
+    return cell.removeprefix("'") if _needs_guard(cell) else cell
+
+
+def _guard(cell: object) -> object:
+    if cell is None or isinstance(cell, Number):
+        return cell
+    return f"'{cell}" if _needs_guard(str(cell)) else cell
+
+
+def _needs_guard(text: str) -> bool:
+    # Text that already looks guarded gets one more apostrophe, so that `unguard` is an exact inverse.
+    return text.lstrip("'").startswith(FORMULA_STARTS)
