@@ -12,7 +12,7 @@ FROZEN_UNLESS_ASKED = {"xclip", "dinov2", "timm"}
 class ModelParams(Section):
     """`null` takes the backbone's own choice."""
 
-    backbone: Literal["xclip", "r2plus1d"]
+    backbone: Literal["xclip", "dinov2", "timm", "tsn", "r2plus1d", "slowfast", "p3d"]
     weights: str | None
     frozen: bool | None
     frames: int | None = Field(ge=1, le=256)
