@@ -22,7 +22,7 @@ stages:
   scan:
     cmd: python -m stages.scan
     always_changed: true
-    params: [data, model.weights, network, loss, views, consensus, contrastive, uno, growth, podn, odn, openmax, neighbours, margin]
+    params: [data, model.weights, network, loss, views, consensus, contrastive, uno, growth, podn, odn, openmax, neighbours, margin, grouping]
     deps:
       - data/demo
       - stages/scan.py
@@ -47,6 +47,7 @@ stages:
       - ncd/flow/pyramid.py
       - ncd/flow/settings.py
       - ncd/open_set/params.py
+      - ncd/open_world/params.py
       - ncd/pipeline/check.py
       - ncd/pipeline/documents.py
       - ncd/pipeline/parallel.py
@@ -163,7 +164,12 @@ stages:
       - stages/embed.py
       - ncd/__init__.py
       - ncd/backbones/base.py
+      - ncd/backbones/checkpoint.py
+      - ncd/backbones/convolutions.py
       - ncd/backbones/params.py
+      - ncd/backbones/pooling.py
+      - ncd/backbones/refusal.py
+      - ncd/backbones/timm_encoder.py
       - ncd/backbones/weights.py
       - ncd/errors.py
       - ncd/features/actor.py
@@ -207,7 +213,12 @@ stages:
       - stages/discover.py
       - ncd/__init__.py
       - ncd/backbones/base.py
+      - ncd/backbones/checkpoint.py
+      - ncd/backbones/convolutions.py
       - ncd/backbones/params.py
+      - ncd/backbones/pooling.py
+      - ncd/backbones/refusal.py
+      - ncd/backbones/timm_encoder.py
       - ncd/backbones/weights.py
       - ncd/datasets/roles.py
       - ncd/discovery/losses.py
@@ -238,7 +249,18 @@ stages:
       - ncd/shards/loader.py
       - ncd/shards/members.py
       - ncd/shards/reader.py
-      - ncd/training
+      - ncd/training/cached.py
+      - ncd/training/clips.py
+      - ncd/training/clustering.py
+      - ncd/training/data.py
+      - ncd/training/loop.py
+      - ncd/training/method.py
+      - ncd/training/params.py
+      - ncd/training/ridge.py
+      - ncd/training/saved.py
+      - ncd/training/setup.py
+      - ncd/training/statistics.py
+      - ncd/training/takes.py
     outs: ["data/methods/discovery/${item.method}"]
 
   open_set:
@@ -258,7 +280,12 @@ stages:
       - stages/open_set.py
       - ncd/__init__.py
       - ncd/backbones/base.py
+      - ncd/backbones/checkpoint.py
+      - ncd/backbones/convolutions.py
       - ncd/backbones/params.py
+      - ncd/backbones/pooling.py
+      - ncd/backbones/refusal.py
+      - ncd/backbones/timm_encoder.py
       - ncd/backbones/weights.py
       - ncd/datasets/roles.py
       - ncd/errors.py
@@ -276,6 +303,8 @@ stages:
       - ncd/open_set/params.py
       - ncd/open_set/run.py
       - ncd/open_set/triplet.py
+      - ncd/open_world/grouping.py
+      - ncd/open_world/params.py
       - ncd/pipeline/arrays.py
       - ncd/pipeline/documents.py
       - ncd/pipeline/parallel.py
@@ -291,7 +320,9 @@ stages:
       - ncd/shards/members.py
       - ncd/shards/reader.py
       - ncd/training/cached.py
+      - ncd/training/calibration.py
       - ncd/training/clips.py
+      - ncd/training/clustering.py
       - ncd/training/data.py
       - ncd/training/loop.py
       - ncd/training/method.py
@@ -299,7 +330,59 @@ stages:
       - ncd/training/saved.py
       - ncd/training/setup.py
       - ncd/training/statistics.py
+      - ncd/training/takes.py
     outs: ["data/methods/open_set/${item.method}"]
+
+  open_world:
+    cmd: python -m stages.open_world
+    params: [decode, flow, model, embed, features, train, rejection, grouping, open_world]
+    deps:
+      - data/scan/answers.json
+      - data/scan/weights.json
+      - data/split/split.json
+      - data/split/training_truth.json
+      - data/shards/index.json
+      - data/embed
+      - ncd/backbones/${model.backbone}.py
+      - stages/open_world.py
+      - ncd/__init__.py
+      - ncd/backbones/base.py
+      - ncd/backbones/checkpoint.py
+      - ncd/backbones/convolutions.py
+      - ncd/backbones/params.py
+      - ncd/backbones/pooling.py
+      - ncd/backbones/refusal.py
+      - ncd/backbones/timm_encoder.py
+      - ncd/backbones/weights.py
+      - ncd/datasets/roles.py
+      - ncd/errors.py
+      - ncd/evaluation/results.py
+      - ncd/evaluation/tsne.py
+      - ncd/features/motion.py
+      - ncd/features/params.py
+      - ncd/features/space.py
+      - ncd/features/streams.py
+      - ncd/features/table.py
+      - ncd/hardware.py
+      - ncd/open_set/oracle.py
+      - ncd/open_set/params.py
+      - ncd/open_world
+      - ncd/pipeline/arrays.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/cutting.py
+      - ncd/shards/framing.py
+      - ncd/shards/images.py
+      - ncd/shards/loader.py
+      - ncd/shards/members.py
+      - ncd/shards/reader.py
+      - ncd/training
+    outs: [data/methods/open_world]
 
   evaluate:
     cmd: python -m stages.evaluate
@@ -327,6 +410,7 @@ stages:
       - metrics/data.json: {cache: false}
       - metrics/discovery.json: {cache: false}
       - metrics/open_set.json: {cache: false}
+      - metrics/open_world.json: {cache: false}
 
 plots:
   - metrics/plots/losses.json: {title: Training losses, template: metrics/templates/losses.json, x: epoch, y: value}

@@ -81,7 +81,7 @@ train:
   decay: cosine
 
 discovery:
-  methods: [nev_ncd, kmeans]
+  methods: [consensus, nev_ncd, kmeans]
   clusters: null              # null: as many as split.novel hides
 
 network:                      # of NEV-NCD and the methods it is compared with
@@ -108,9 +108,8 @@ views:
   cross_view_positives: false
 
 consensus:
-  clusterings: 12
   neighbours: 10
-  rounds: 5
+  rounds: 3
 
 contrastive:                  # also SupCon
   temperature: 0.1
@@ -125,7 +124,7 @@ uno:
   pretraining_share: 0.25
 
 open_set:
-  methods: [podn]
+  methods: [margin, podn]
 
 rejection:
   false_reject_share: 0.1     # the share of known clips that a detector may wrongly reject
@@ -163,5 +162,13 @@ neighbours:
   count: 5
 
 margin:
-  neighbours: 5
   use_unlabelled: true
+
+grouping:                     # of unlabelled clips into known classes and new groups
+  same_action_likeness: 0.48  # higher gives more groups
+  min_takes: 3
+
+open_world:
+  new_classes: null           # null estimates how many there are
+  oracle_labels_per_class: 2.0
+  suggestions: 12

@@ -15,7 +15,8 @@ def main(params: ParamsFile) -> None:
     # A method that was dropped from its list leaves its files behind, so the lists decide what is read.
     discovery = {m: Results.load(paths.DISCOVERY / m) for m in params.read("discovery", DiscoveryParams).methods}
     open_set = {m: Results.load(paths.OPEN_SET / m) for m in params.read("open_set", OpenSetParams).methods}
-    write_evaluation(discovery, open_set, read_truth(paths.HELD_OUT_TRUTH), paths.METRICS)
+    open_world = Results.load(paths.OPEN_WORLD)
+    write_evaluation(discovery, open_set, open_world, read_truth(paths.HELD_OUT_TRUTH), paths.METRICS)
     split = read_split(paths.SPLIT)
     counts = {
         "labelled_clips": sum(clip.label is not None for clip in split.train),

@@ -5,6 +5,7 @@ from ncd.backbones.params import ModelParams
 from ncd.datasets.annotations import write_annotations
 from ncd.datasets.media import write_media
 from ncd.datasets.params import DataParams
+from ncd.datasets.roles import write_truth
 from ncd.datasets.scan import scan
 from ncd.discovery import params as discovery
 from ncd.open_set import params as open_set
@@ -21,6 +22,7 @@ def main(params: ParamsFile) -> None:
     media, annotations = scan(paths.user_path(params.read("data", DataParams).root), clips, hash_cache)
     write_media(paths.MEDIA, media)
     write_annotations(paths.ANNOTATIONS, annotations)
+    write_truth(paths.ANSWERS, {})
     weights = params.read("model", ModelParams).weights
     write_document(paths.WEIGHTS_CHECKSUMS, files=weights_checksums(weights, hash_cache))
     # All stages of a DVC matrix list the same params, so `loss` alone could not rerun NEV-NCD alone.

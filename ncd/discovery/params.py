@@ -71,6 +71,5 @@ class UnoParams(Section):
 
 
 class ConsensusParams(Section):
-    clusterings: int = Field(ge=1)
     neighbours: int = Field(ge=2)
     rounds: int = Field(ge=0)

@@ -38,8 +38,7 @@ class OtherViews:
     """Finds each clip's performance as another camera saw it."""
 
     def __init__(self, data: TrainingSet) -> None:
-        # A labelled clip and an unlabelled one are never paired, so a batch keeps its layout.
-        _, self._takes = np.unique(np.stack([data.performances, data.labels]), axis=1, return_inverse=True)
+        _, self._takes = data.takes()
         self._order = np.argsort(self._takes, kind="stable")
         self._sizes = np.bincount(self._takes)
         self._starts = np.cumsum(self._sizes) - self._sizes

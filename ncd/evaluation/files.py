@@ -7,6 +7,7 @@ from pathlib import Path
 from ncd.evaluation import plots
 from ncd.evaluation.discovery import discovery_metrics
 from ncd.evaluation.open_set import open_set_metrics
+from ncd.evaluation.open_world import open_world_metrics
 from ncd.evaluation.results import Results
 from ncd.pipeline.documents import write_json
 
@@ -14,12 +15,13 @@ ByMethod = Mapping[str, Results]
 Truth = Mapping[str, str]
 
 
-def write_evaluation(discovery: ByMethod, open_set: ByMethod, truth: Truth, folder: Path) -> None:
+def write_evaluation(discovery: ByMethod, open_set: ByMethod, open_world: Results, truth: Truth, folder: Path) -> None:
     for name, methods, score in (
         ("discovery", discovery, discovery_metrics),
         ("open_set", open_set, open_set_metrics),
     ):
         write_json(folder / f"{name}.json", {method: rounded(score(r, truth)) for method, r in methods.items()})
+    write_json(folder / "open_world.json", rounded(open_world_metrics(open_world, truth)))
     _write_plot(folder / "plots/losses.json", {**discovery, **open_set}, plots.loss_rows, truth)
     _write_plot(folder / "plots/tsne.json", discovery, plots.tsne_rows, truth)
     _write_plot(folder / "plots/discovery_confusion.json", discovery, plots.discovery_confusion_rows, truth)

@@ -5,26 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.manifold import TSNE
-from sklearn.preprocessing import normalize
 
 from ncd.evaluation.discovery import matched_names
 from ncd.evaluation.open_set import classification_curve
 from ncd.evaluation.results import Results
+from ncd.evaluation.tsne import MAX_MAP_POINTS, embedding_map
 
 Rows = list[dict[str, Any]]
 
-MAX_MAP_POINTS = 1500
 MAX_CURVE_POINTS = 100
-
-
-def embedding_map(vectors: np.ndarray) -> np.ndarray:
-    """t-SNE `[N, 2]` of the directions of `vectors` `[N, width]`."""
-    if len(vectors) < 3 or vectors.shape[1] < 2 or not np.ptp(vectors, axis=0).any():
-        return np.zeros((len(vectors), 2))
-    perplexity = min(30, max(1, (len(vectors) - 1) / 3))
-    tsne = TSNE(perplexity=perplexity, max_iter=500, random_state=0)
-    return np.asarray(tsne.fit_transform(normalize(vectors)), float).round(2)
 
 
 def loss_rows(results: Results, truth: Mapping[str, str]) -> Rows:

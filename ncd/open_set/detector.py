@@ -8,7 +8,8 @@ import torch
 
 from ncd.open_set.oracle import Oracle
 from ncd.open_set.params import RejectionParams, StreamParams
-from ncd.training.data import UNLABELLED, Encoder, TrainingSet, encode
+from ncd.training.calibration import calibration_folds, upper_quantile
+from ncd.training.data import Encoder, TrainingSet, encode
 from ncd.training.loop import History
 from ncd.training.method import Method, Settings, new_method
 
@@ -116,29 +117,3 @@ class Detector(Method):
 def with_label(data: TrainingSet, rows: list[int], name: str) -> TrainingSet:
     classes = data.classes if name in data.classes else [*data.classes, name]
     return replace(data, classes=classes, labels=np.where(np.isin(data.rows, rows), classes.index(name), data.labels))
-
-
-def calibration_folds(data: TrainingSet, count: int) -> list[np.ndarray]:
-    """Masks of whole groups, or of whole performances if the groups are too few. Each leaves every class behind."""
-    labelled = data.labels != UNLABELLED
-    for units in (data.groups, data.performances):
-        # Dealing the units out class by class spreads each class over the folds.
-        order = np.lexsort((units, data.labels, ~labelled))
-        names, first_seen, inverse = np.unique(units[order], return_index=True, return_inverse=True)
-        fold_of = np.empty(len(data), int)
-        fold_of[order] = (first_seen.argsort().argsort() % count)[inverse]
-        folds = []
-        for number in range(min(count, len(names))):
-            fold = fold_of == number
-            fold &= ~labelled | np.isin(data.labels, data.labels[~fold])
-            if (fold & labelled).any():
-                folds.append(fold)
-        if folds:
-            return folds
-    return []
-
-
-def upper_quantile(scores: torch.Tensor, share: float) -> torch.Tensor:
-    """The value that a new score exceeds with probability `share` at most, if it comes from the same source."""
-    rank = int(np.ceil((len(scores) + 1) * (1 - share)))
-    return scores.sort().values[min(rank, len(scores)) - 1].clone()

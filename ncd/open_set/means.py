@@ -1,13 +1,12 @@
 """Detectors that read the encoder's features directly, and so take a new class without any training."""
 
 import torch
-from torch.nn import functional
 
 from ncd.open_set.detector import Detector
 from ncd.training.data import Encoder, TrainingSet
 from ncd.training.loop import History
 from ncd.training.method import Settings
-from ncd.training.statistics import class_means
+from ncd.training.statistics import unit_means
 
 
 class MeansDetector(Detector):
@@ -28,7 +27,3 @@ class MeansDetector(Detector):
     def add_class(self, name: str, data: TrainingSet) -> None:
         self.classes.append(name)
         self.remember(data)
-
-
-def unit_means(features: torch.Tensor, labels: torch.Tensor, count: int) -> torch.Tensor:
-    return functional.normalize(class_means(features, labels, count), dim=1)

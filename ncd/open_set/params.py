@@ -10,7 +10,7 @@ from ncd.section import Section, check_method_names
 SHARED_SECTIONS = ("model", "features", "train", "rejection", "stream")
 METHOD_SECTIONS: dict[str, tuple[str, ...]] = {
     "podn": ("podn", "growth"),
-    "margin": ("margin",),
+    "margin": ("margin", "grouping"),
     "class_mean": (),
     "neighbours": ("neighbours",),
     "odn": ("odn", "growth"),
@@ -74,5 +74,4 @@ class NeighboursParams(Section):
 
 
 class MarginParams(Section):
-    neighbours: int = Field(ge=1)
     use_unlabelled: bool

@@ -4,7 +4,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ncd.open_set.detector import Outputs, upper_quantile
+from ncd.open_set.detector import Outputs
+from ncd.training.calibration import upper_quantile
 from ncd.training.statistics import class_means
 
 

@@ -11,6 +11,7 @@ from ncd.discovery import params as discovery
 from ncd.features.params import EmbedParams, FeaturesParams
 from ncd.flow.params import FlowParams
 from ncd.open_set import params as open_set
+from ncd.open_world.params import GroupingParams, OpenWorldParams
 from ncd.pipeline import paths
 from ncd.pipeline.params_file import ParamsFile
 from ncd.runtime import device_name, workers
@@ -46,6 +47,8 @@ SECTIONS: dict[str, type[Section]] = {
     "openmax": open_set.OpenMaxParams,
     "neighbours": open_set.NeighboursParams,
     "margin": open_set.MarginParams,
+    "grouping": GroupingParams,
+    "open_world": OpenWorldParams,
 }
 
 

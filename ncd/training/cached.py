@@ -57,12 +57,14 @@ class CachedInputs:
         choices = generator.random((self._variants.shape[1], len(rows))).argsort(axis=0)[:copies]
         return self._variants[np.tile(rows, copies), choices.ravel()]
 
-    def new_encoder(self, data: TrainingSet) -> Whitening:
+    def new_encoder(self, data: TrainingSet, match_views: bool = False) -> Whitening:
         labelled = data.labelled
         variants = self._variants[data.rows]
         residuals = (variants - variants.mean(dim=1, keepdim=True)).flatten(0, 1)
         scatter = within_scatter(self._means[labelled.rows], labelled.targets)
         scatter += VARIANT_SCATTER_WEIGHT * residuals.T @ residuals / len(residuals)
+        if match_views:
+            scatter += within_scatter(self._means[data.rows], torch.as_tensor(data.performances))
         encoder = Whitening(self._branch_widths)
         encoder.fit(scatter, self._whitening)
         return encoder

@@ -57,7 +57,7 @@ class ClipInputs:
     def augmented(self, rows: np.ndarray, generator: np.random.Generator, copies: int = 1) -> torch.Tensor:
         return self._load(np.tile(rows, copies), generator.integers(2**63, size=len(rows) * copies).tolist())
 
-    def new_encoder(self, data: TrainingSet) -> BackboneEncoder:
+    def new_encoder(self, data: TrainingSet, match_views: bool = False) -> BackboneEncoder:
         return BackboneEncoder(self._model, self._chunk_size).to(self.device)
 
     def _load(self, rows: np.ndarray, seeds: list[int] | None) -> torch.Tensor:

@@ -39,8 +39,8 @@ class Inputs(Protocol):
     def augmented(self, rows: np.ndarray, generator: np.random.Generator, copies: int = 1) -> torch.Tensor:
         """`copies` different augmentations of the rows, one whole copy after another."""
 
-    def new_encoder(self, data: "TrainingSet") -> Encoder:
-        """An encoder that has learned from `data` alone, if from anything."""
+    def new_encoder(self, data: "TrainingSet", match_views: bool = False) -> Encoder:
+        """An encoder that has learned from `data` alone, if from anything, and from its synchronous views if asked."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,15 @@ class TrainingSet:
     @property
     def targets(self) -> torch.Tensor:
         return torch.as_tensor(self.labels, device=self.inputs.device)
+
+    def relabelled(self, labels: np.ndarray) -> "TrainingSet":
+        return replace(self, labels=labels)
+
+    def takes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first clip of each take, and each clip's take: the views of one performance that share a label."""
+        pairs = np.stack([self.performances, self.labels])
+        _, first, of_clip = np.unique(pairs, axis=1, return_index=True, return_inverse=True)
+        return first, of_clip
 
     def sample(self, count: int, generator: np.random.Generator) -> "TrainingSet":
         """`count` different clips, or all of them if there are no more."""

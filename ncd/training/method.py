@@ -18,6 +18,9 @@ Settings = Mapping[str, Any]
 
 
 class Method(nn.Module):
+    # Whether a frozen encoder also damps what differs between the views of one performance.
+    matches_views = False
+
     def __init__(self, encoder: Encoder, classes: list[str], novel_count: int, settings: Settings) -> None:
         super().__init__()
         self.encoder = encoder
@@ -45,7 +48,7 @@ class Method(nn.Module):
 
     def train_encoder(self, data: TrainingSet) -> History:
         """For methods that only read features: teach a backbone the known classes. A frozen one needs nothing."""
-        if self.encoder.is_frozen:
+        if self.encoder.is_frozen or not self.classes:
             return []
         head = ScaledLinear(self.encoder.width, len(self.classes)).to(data.inputs.device)
         return train_classifier(self.encoder, head, data.labelled, self.train_params, self.name)
@@ -84,4 +87,5 @@ Kind = TypeVar("Kind", bound=Method)
 def new_method(kind: type[Kind], data: TrainingSet, novel_count: int, settings: Settings) -> Kind:
     """An untrained method, the same for the same seed."""
     torch.manual_seed(settings["train"]["seed"])
-    return kind(data.inputs.new_encoder(data), data.classes, novel_count, settings).to(data.inputs.device)
+    encoder = data.inputs.new_encoder(data, kind.matches_views)
+    return kind(encoder, data.classes, novel_count, settings).to(data.inputs.device)

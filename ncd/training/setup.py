@@ -26,6 +26,7 @@ class Setup:
     data: TrainingSet
     held_out: np.ndarray  # rows of `data.inputs`
     hidden_class_count: int
+    mixed_pool: list[str]
     space: FeatureSpace | None
 
     @property
@@ -59,4 +60,4 @@ def cached_setup(split: Split, table: FeatureTable, settings: Settings) -> Setup
 
 def _setup(split: Split, inputs: Inputs, space: FeatureSpace | None) -> Setup:
     data = TrainingSet.from_split(split, inputs)
-    return Setup(data, rows_of(inputs, split.held_out), split.hidden_class_count, space)
+    return Setup(data, rows_of(inputs, split.held_out), split.hidden_class_count, split.mixed_pool, space)

@@ -1,6 +1,7 @@
 """Means, scatter and neighbours of vectors."""
 
 import torch
+from torch.nn import functional
 
 QUERIES_AT_ONCE = 512
 
@@ -10,6 +11,10 @@ def class_means(vectors: torch.Tensor, labels: torch.Tensor, count: int) -> torc
     # A matrix product, because index_add on a GPU sums in no fixed order.
     members = (labels == torch.arange(count, device=labels.device)[:, None]).to(vectors.dtype)
     return members @ vectors / members.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+def unit_means(features: torch.Tensor, labels: torch.Tensor, count: int) -> torch.Tensor:
+    return functional.normalize(class_means(features, labels, count), dim=1)
 
 
 def within_scatter(vectors: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:

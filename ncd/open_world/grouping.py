@@ -1,0 +1,124 @@
+"""Sorting unlabelled clips into the known classes and into however many new groups they form.
+
+The clips are first cut into more parts than there can be actions. Parts then merge, with each other or into a
+known class, for as long as two are nearly as alike as each is with itself.
+"""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from ncd.open_world.params import GroupingParams
+from ncd.training.data import UNLABELLED, TrainingSet
+from ncd.training.statistics import unit_means
+from ncd.training.takes import Takes, spectral_clusters, spectrum
+
+NEIGHBOURS = 6
+MIN_PARTS = 14
+MAX_PARTS = 400
+# Each well-separated cluster gives the graph one eigenvalue near 1.
+CLUSTER_EIGENVALUE = 0.8
+PARTS_PER_CLUSTER = 1.25
+# Pairs within a group count only where there are hardly any others.
+SAME_GROUP_PAIR_WEIGHT = 0.02
+MIN_SELF_LIKENESS = 0.02
+SETTLING_ROUNDS = 15
+
+
+class Grouping:
+    """`components` numbers each take: the known classes first, and then the new groups, largest first."""
+
+    def __init__(
+        self, vectors: torch.Tensor, data: TrainingSet, params: GroupingParams, count: int | None, seed: int
+    ) -> None:
+        self.takes = Takes.of(vectors, data)
+        self.known_count = len(data.classes)
+        self._params = params
+        self._sample = self.takes.sample()
+        likeness, same_group = self.takes.likeness(self._sample)
+        self._pair_weights = torch.where(same_group, SAME_GROUP_PAIR_WEIGHT, 1.0).fill_diagonal_(1e-6)
+        self._weighted_likeness = likeness * self._pair_weights
+        self.parts = self._cut(likeness, count, seed)
+        self.components = self._join(count)
+        self.group_count = int(self.components.max()) + 1 - self.known_count
+
+    def kinship(self, numbering: np.ndarray) -> np.ndarray:
+        """For each pair of numbers, how alike their takes are, relative to the likeness within each: 1 is as one."""
+        return _relative(*self._pair_sums(numbering))
+
+    def _cut(self, likeness: torch.Tensor, count: int | None, seed: int) -> np.ndarray:
+        labels = self.takes.labels
+        in_pool = labels[self._sample] == UNLABELLED
+        if not in_pool.any():
+            return labels
+        values, eigenvectors = spectrum(likeness, NEIGHBOURS, MAX_PARTS)
+        wanted = max(MIN_PARTS, round(PARTS_PER_CLUSTER * int((values > CLUSTER_EIGENVALUE).sum())))
+        wanted = max(min(wanted, MAX_PARTS, in_pool.sum() // self._params.min_takes), 2 * (count or 0), 1)
+        pool = self._sample[in_pool]
+        cut = spectral_clusters(eigenvectors[in_pool], min(wanted, len(pool)), seed)
+        parts = (self.takes.vectors @ unit_means(self.takes.vectors[pool], cut, wanted).T).argmax(dim=1).numpy()
+        parts[pool] = cut
+        return _renumbered(np.where(labels == UNLABELLED, self.known_count + parts, labels), self.known_count)
+
+    def _join(self, count: int | None) -> np.ndarray:
+        components = self.parts
+        while True:
+            merged = self._merged(components, count)
+            components = settle(self.takes.vectors, merged, self.takes.labels)
+            sizes = np.bincount(components)
+            too_small = (sizes < self._params.min_takes) & (np.arange(len(sizes)) >= self.known_count)
+            if count is None and too_small.any() and not too_small.all():
+                components = settle(
+                    self.takes.vectors, np.where(too_small[components], -1, components), self.takes.labels
+                )
+            components = _renumbered(components, self.known_count)
+            if components.max() == merged.max():
+                return components
+
+    def _merged(self, components: np.ndarray, count: int | None) -> np.ndarray:
+        sums, weights = self._pair_sums(components)
+        target = np.arange(len(sums))
+        allowed = np.triu(np.ones_like(sums, bool), k=1)
+        allowed[:, : self.known_count] = False
+        while allowed.any():
+            kinship = np.where(allowed, _relative(sums, weights), -np.inf)
+            kept, gone = np.unravel_index(kinship.argmax(), kinship.shape)
+            groups_left = len(set(target)) - self.known_count
+            if kinship[kept, gone] < self._params.same_action_likeness if count is None else groups_left <= count:
+                break
+            for table in (sums, weights):
+                table[kept] += table[gone]
+                table[:, kept] += table[:, gone]
+            allowed[gone] = allowed[:, gone] = False
+            target[target == gone] = kept
+        return _renumbered(target[components], self.known_count)
+
+    def _pair_sums(self, numbering: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        members = functional.one_hot(torch.as_tensor(numbering[self._sample]), int(numbering.max()) + 1).float()
+        sums, weights = (members.T @ table @ members for table in (self._weighted_likeness, self._pair_weights))
+        return sums.double().numpy(), weights.double().numpy()
+
+
+def settle(vectors: torch.Tensor, components: np.ndarray, pinned: np.ndarray) -> np.ndarray:
+    """Spherical k-means from these components, in which -1 is undecided. Takes `pinned` to one stay in it."""
+    for _ in range(SETTLING_ROUNDS):
+        means = unit_means(vectors, torch.as_tensor(components), int(components.max()) + 1)
+        cosines = (vectors @ means.T).masked_fill(~torch.as_tensor(np.isin(np.arange(len(means)), components)), -2)
+        moved = np.where(pinned == UNLABELLED, cosines.argmax(dim=1).numpy(), pinned)
+        if (moved == components).all():
+            break
+        components = moved
+    return components
+
+
+def _relative(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    means = sums / np.maximum(weights, 1e-12)
+    own = np.sqrt(np.maximum(means.diagonal(), MIN_SELF_LIKENESS))
+    return np.asarray(means / own / own[:, None])
+
+
+def _renumbered(components: np.ndarray, known_count: int) -> np.ndarray:
+    """The groups numbered without gaps, largest first, after the known classes."""
+    sizes = np.bincount(components, minlength=known_count)[known_count:]
+    numbers = np.concatenate([np.arange(known_count), known_count + (-sizes).argsort(kind="stable").argsort()])
+    return np.asarray(numbers[components])

@@ -1,0 +1,72 @@
+"""From a few labelled clips to named groups, and which clips to ask about next."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from ncd.open_world.grouping import Grouping, settle
+from ncd.training.data import UNLABELLED
+
+
+class Naming:
+    """`names` holds each component's class, or None. Several components may share one name.
+
+    A label speaks for its clip's whole group, or else its part, only if the clip is typical of it. A label on
+    a doubtful clip corrects that clip alone.
+    """
+
+    def __init__(self, grouping: Grouping, classes: list[str], answers: Mapping[int, str]) -> None:
+        """`answers` gives names by the clip's position in the training set."""
+        self._grouping = grouping
+        self._vectors = grouping.takes.vectors
+        self.names: list[str | None] = [*classes, *[None] * grouping.group_count]
+        self.components = grouping.components.copy()
+        self.pinned = grouping.takes.labels.copy()
+        by_take = {int(grouping.takes.of_clip[position]): name for position, name in sorted(answers.items())}
+        ranks = {take: self._rank(take, self.components == self.components[take]) for take in by_take}
+        for take in sorted(by_take, key=ranks.__getitem__):
+            self._apply(take, by_take[take], ranks[take])
+        self.components = settle(self._vectors, self.components, self.pinned)
+
+    def typicality(self, members: np.ndarray) -> np.ndarray:
+        """Each take's likeness to the mean of the `members`, a mask."""
+        return (self._vectors @ self._vectors[members].mean(dim=0)).numpy()
+
+    def questions(self) -> list[int]:
+        """Takes worth labelling, best first: one for each unnamed group, then for each part unlike its group."""
+        unnamed = [self.components == number for number, name in enumerate(self.names) if name is None]
+        doubts = []
+        for part in np.unique(self._grouping.parts[self._grouping.takes.labels == UNLABELLED]):
+            inside = self._grouping.parts == part
+            component = self.components == np.bincount(self.components[inside]).argmax()
+            inside &= component
+            if inside.sum() > 1 and (component & ~inside).any() and (self.pinned[inside] == UNLABELLED).all():
+                kinship = self._grouping.kinship(component.astype(int) + inside)[1, 2]
+                doubts.append((np.sqrt(inside.sum()) * (1 - kinship), inside))
+        masks = [*unnamed, *(inside for _, inside in sorted(doubts, key=lambda doubt: -doubt[0]))]
+        takes = [int(np.where(mask, self.typicality(mask), -np.inf).argmax()) for mask in masks if mask.any()]
+        return list(dict.fromkeys(takes))
+
+    def _apply(self, take: int, name: str, rank_in_component: float) -> None:
+        component = self.components[take]
+        part = (self._grouping.parts == self._grouping.parts[take]) & (self.components == component)
+        if self.names[component] is None and rank_in_component <= 0.5:
+            self.names[component] = name
+        elif self.names[component] != name:
+            namesakes = [number for number, other in enumerate(self.names) if other == name]
+            speaks_for_part = self._rank(take, part) <= 0.5 and (self.pinned[part] == UNLABELLED).all()
+            if speaks_for_part or not namesakes:
+                self.components[part if speaks_for_part else take] = len(self.names)
+                self.names.append(name)
+            else:
+                self.components[take] = max(namesakes, key=lambda number: self._nearness(take, number))
+        self.pinned[take] = self.components[take]
+
+    def _rank(self, take: int, members: np.ndarray) -> float:
+        """The share of the members that are more typical than this take."""
+        typicality = self.typicality(members)
+        return float((typicality[members] > typicality[take]).mean())
+
+    def _nearness(self, take: int, component: int) -> float:
+        return float(torch.nan_to_num(self._vectors[self.components == component].mean(dim=0)) @ self._vectors[take])
