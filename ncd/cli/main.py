@@ -3,11 +3,13 @@
 import typer
 
 from ncd.cli.flow import flow
+from ncd.cli.study import study
 from ncd.errors import one_line_errors
 
 # Plain help, because importing rich takes longer than all the rest.
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command(no_args_is_help=True)(flow)
+app.command()(study)
 
 
 @app.callback()

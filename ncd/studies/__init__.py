@@ -1,0 +1,1 @@
+"""`ncd study`: a set of DVC experiments, with its table and figures."""
