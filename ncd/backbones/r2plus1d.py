@@ -2,13 +2,16 @@
 
 import torch
 from torch import nn
-from torchvision.models.video import r2plus1d_18
+from torchvision.models.video import R2Plus1D_18_Weights, r2plus1d_18
 
 from ncd.backbones.base import Backbone
+from ncd.backbones.checkpoint import load_checkpoint
+from ncd.backbones.convolutions import GlobalAverage, as_volumes, store_channels_last
 from ncd.backbones.params import ModelParams
 from ncd.features.streams import Stream
 from ncd.shards.cutting import ClipFormat
 
+KINETICS_URL = R2Plus1D_18_Weights.KINETICS400_V1.url
 KINETICS_MEAN = (0.43216, 0.394666, 0.37645)
 KINETICS_STD = (0.22803, 0.22145, 0.216989)
 
@@ -19,7 +22,10 @@ class Network(Backbone):
         self.resnet = r2plus1d_18()
         self.clip_format = ClipFormat(params.frames or 16, params.size or 112)
         self.streams = (Stream("action", self.resnet.fc.in_features),)
+        self.resnet.avgpool = GlobalAverage()
         self.resnet.fc = nn.Identity()
+        load_checkpoint(self.resnet, params.weights, "R(2+1)D-18", classifier="fc", url=KINETICS_URL)
+        store_channels_last(self)
 
     def forward(self, clips: torch.Tensor) -> torch.Tensor:
-        return self.resnet(self.normalised(clips, KINETICS_MEAN, KINETICS_STD).permute(0, 4, 1, 2, 3))
+        return self.resnet(as_volumes(self.normalised(clips, KINETICS_MEAN, KINETICS_STD)))
