@@ -412,6 +412,24 @@ stages:
       - metrics/open_set.json: {cache: false}
       - metrics/open_world.json: {cache: false}
 
+  report:
+    cmd: python -m stages.report
+    params: [data.labels]
+    deps:
+      - data/scan/media.json
+      - data/scan/answers.json
+      - data/decode/bad_clips.json
+      - data/split
+      - data/shards/index.json
+      - data/methods/open_world
+      - metrics/discovery.json
+      - metrics/open_set.json
+      - metrics/open_world.json
+      - metrics/plots
+      - stages/report.py
+      - ncd/report
+    outs: [data/report]
+
 plots:
   - metrics/plots/losses.json: {title: Training losses, template: metrics/templates/losses.json, x: epoch, y: value}
   - metrics/plots/tsne.json: {title: t-SNE of the held-out clips, template: metrics/templates/map.json, x: x, y: y}
