@@ -1,14 +1,12 @@
 """`clips.csv`: a dataset that lists its own clips."""
 
 import logging
-import os
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 from ncd.datasets.annotations import TEST, TRAIN
+from ncd.datasets.cells import find_file, read_name
 from ncd.datasets.listed import Listed
 from ncd.datasets.spelling import name_some
 from ncd.datasets.spreadsheet import Table, read_table
@@ -18,7 +16,6 @@ logger = logging.getLogger(__name__)
 
 _OPTIONAL_COLUMNS = ("label", "group", "view", "performance", "subset", "start", "end")
 _TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?((?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?0?\d)?)")
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -47,42 +44,15 @@ def _read_clip(cells: dict[str, str], folder: str, decimal_marks: set[str]) -> L
     if end is not None and end <= (start or 0):
         raise NcdError(f"end ({cells['end']}) must come after start ({cells['start'] or 0})")
     return Listed(
-        path=_find_file(cells["path"], folder),
-        label=_read_name(cells["label"]) or None,
-        group=_read_name(cells["group"]),
-        view=_read_name(cells["view"]),
-        performance=_read_name(cells["performance"]),
+        path=find_file(cells["path"], folder),
+        label=read_name(cells["label"]) or None,
+        group=read_name(cells["group"]),
+        view=read_name(cells["view"]),
+        performance=read_name(cells["performance"]),
         subsets=(subset,) if subset else (),
         start_seconds=start or None,
         end_seconds=end,
     )
-
-
-def _read_name(written: str) -> str:
-    """Names that look the same must be the same, or one class would silently become two."""
-    if _CONTROL_CHARACTER.search(written):
-        raise NcdError(f"{written!r} holds a line break or another control character; remove it")
-    return unicodedata.normalize("NFC", written)
-
-
-def _find_file(written: str, folder: str) -> str:
-    """The file's path relative to the folder. Strings, because pathlib is slow on 100,000 rows."""
-    if not written:
-        raise NcdError("the path is empty; fill it in or remove the row")
-    for path in _spellings(written):
-        if os.path.isfile(os.path.join(folder, path)):  # noqa: PTH113, PTH118
-            # Only the real path says where `..` leads after a symlinked folder.
-            if ".." in path.split("/"):
-                path = os.path.realpath(Path(folder, path))
-            return os.path.relpath(path, folder) if path.startswith("/") else os.path.normpath(path)
-    raise NcdError(f"there is no file {written!r}; a path is absolute, or relative to {folder}")
-
-
-def _spellings(path: str) -> Iterator[str]:
-    """The path as written, then as it is after a move from Windows or macOS."""
-    yield path
-    for form in ("NFC", "NFD"):
-        yield unicodedata.normalize(form, path.replace("\\", "/"))
 
 
 def _decimal_marks(table: Table) -> set[str]:

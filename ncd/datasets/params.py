@@ -16,7 +16,7 @@ class DataParams(Section):
     root: str = Field(min_length=1)
     labels: str = Field(min_length=1)
     max_unlabelled_seconds: float = Field(gt=0)
-    window_seconds: float = Field(gt=0)
+    window_seconds: float = Field(ge=0.1)
 
 
 class SplitParams(Section):

@@ -1,6 +1,7 @@
 """From listed clips to media and annotations, one of each for every distinct clip."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import zip_longest
@@ -10,17 +11,23 @@ from ncd.datasets.annotations import TEST, TRAIN, UNUSED, Annotation
 from ncd.datasets.content_hashes import content_hashes
 from ncd.datasets.listed import Listed
 from ncd.datasets.media import Media
+from ncd.datasets.windows import Windowing
 
 logger = logging.getLogger(__name__)
 
+KEY = re.compile(r"[0-9a-f]{20}(_\d+-\d*)?")
 _PLAIN_COPIES_SHOWN = 5
 
 
-def scan(root: Path, listed: list[Listed], hash_cache: Path) -> tuple[list[Media], list[Annotation]]:
+def scan(
+    root: Path, listed: list[Listed], hash_cache: Path, windowing: Windowing | None = None
+) -> tuple[list[Media], list[Annotation]]:
     """Both lists are sorted by key. Byte-identical files become one clip, with a warning."""
     hashes = content_hashes(root, dict.fromkeys(clip.path for clip in listed), hash_cache)
     copies = copies_by_key(listed, hashes)
     _report_copies([same for same in copies.values() if len(same) > 1])
+    if windowing:
+        copies = copies_by_key(windowing.cut(root, copies.values(), hashes), hashes)
     media = [
         Media(key, first.path, first.start_seconds, first.end_seconds, first.view)
         for key, (first, *_) in copies.items()

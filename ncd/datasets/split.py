@@ -22,6 +22,14 @@ class Roles:
     training: list[Annotation]
     held_out: list[Annotation]
 
+    @property
+    def labelled(self) -> list[Annotation]:
+        return [clip for clip in self.training if clip.label and clip.label not in self.hidden]
+
+    def mixed_pool(self, share: float) -> list[Annotation]:
+        # With no class hidden this is the user's own footage, where every label counts.
+        return last_groups(sorted(self.labelled, key=lambda clip: clip.key), share) if self.hidden else []
+
 
 def draw_split(annotations: list[Annotation], params: SplitParams) -> tuple[Split, dict[str, str], dict[str, str]]:
     """The split, then the true classes of the training clips and of the held-out clips, by key."""
@@ -31,15 +39,12 @@ def draw_split(annotations: list[Annotation], params: SplitParams) -> tuple[Spli
     held_out = sorted(roles.held_out, key=lambda clip: clip.key)
     known = sorted(_classes(training) - roles.hidden, key=natural_order)
     views = sorted({clip.view for clip in annotations}, key=natural_order)
-    labelled = [clip for clip in training if clip.label and clip.label not in roles.hidden]
-    # With no class hidden this is the user's own footage, where every label counts.
-    mixed_pool = last_groups(labelled, params.mixed_pool_share) if roles.hidden else []
     split = Split(
         known,
         len(roles.hidden),
         _anonymise(training, known, views),
         [clip.key for clip in held_out],
-        sorted(clip.key for clip in mixed_pool),
+        sorted(clip.key for clip in roles.mixed_pool(params.mixed_pool_share)),
     )
     return split, _truth(training), _truth(held_out)
 
@@ -150,7 +155,7 @@ def _warn_of_surprises(roles: Roles, params: SplitParams) -> None:
     trained, scored = _classes(roles.training), _classes(roles.held_out)
     if params.novel and not roles.hidden:
         logger.warning("The dataset has no labels, so split.novel hides nothing")
-    if trained - scored:
+    if trained - scored and (roles.held_out or params.test_share or params.evaluate_on == "validation"):
         logger.warning("No %s clip shows %s", params.evaluate_on, name_some(trained - scored))
     if scored - trained:
         logger.warning("No labelled training clip shows %s", name_some(scored - trained))
