@@ -49,16 +49,21 @@ stages:
       - ncd/open_set/params.py
       - ncd/open_world/params.py
       - ncd/pipeline/check.py
+      - ncd/pipeline/code.py
+      - ncd/pipeline/csv_files.py
       - ncd/pipeline/documents.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
       - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
       - ncd/runtime.py
       - ncd/section.py
       - ncd/shards/params.py
       - ncd/training/params.py
       - ncd/video/params.py
+      - ncd/video/process.py
+      - ncd/video/timeline.py
     outs: [data/scan]
 
   split:
@@ -427,7 +432,29 @@ stages:
       - metrics/open_world.json
       - metrics/plots
       - stages/report.py
+      - ncd/__init__.py
+      - ncd/datasets/media.py
+      - ncd/datasets/params.py
+      - ncd/datasets/roles.py
+      - ncd/errors.py
+      - ncd/evaluation/results.py
+      - ncd/open_world/found.py
+      - ncd/open_world/params.py
+      - ncd/pipeline/arrays.py
+      - ncd/pipeline/code.py
+      - ncd/pipeline/csv_files.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
       - ncd/report
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/images.py
+      - ncd/shards/members.py
+      - ncd/shards/reader.py
     outs: [data/report]
 
 plots:
