@@ -1,4 +1,4 @@
-"""Confusion matrices: a table while the classes are few, and otherwise a picture and the commonest mistakes."""
+"""Confusion matrices: a table while the classes are few, and otherwise a picture."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping

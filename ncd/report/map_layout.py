@@ -40,7 +40,7 @@ def map_layout(findings: Findings) -> MapLayout | None:
         return None
     places = np.array([(point.x, point.y) for point in findings.points], float)
     places -= (places.min(axis=0) + places.max(axis=0)) / 2
-    places = (places * (MAP_SIDE - 2 * MARGIN) / (np.ptp(places, axis=0).max() or 1) + MAP_SIDE / 2).round(1)
+    places = (places * (MAP_SIDE - 2 * MARGIN) / np.ptp(places, axis=0).clip(min=1e-9) + MAP_SIDE / 2).round(1)
     components = np.array([point.component for point in findings.points])
     captions: dict[int, Place] = {}
     for component in sorted(set(components.tolist()), key=lambda at: (at < len(findings.known), at)):
