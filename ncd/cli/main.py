@@ -3,12 +3,16 @@
 import typer
 
 from ncd.cli.flow import flow
+from ncd.cli.init import init
+from ncd.cli.predict import predict
 from ncd.cli.study import study
 from ncd.errors import one_line_errors
 
 # Plain help, because importing rich takes longer than all the rest.
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command(no_args_is_help=True)(init)
 app.command(no_args_is_help=True)(flow)
+app.command(no_args_is_help=True)(predict)
 app.command()(study)
 
 

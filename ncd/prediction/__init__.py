@@ -1,0 +1,1 @@
+"""Running a saved open-world model on new videos."""

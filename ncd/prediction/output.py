@@ -1,0 +1,61 @@
+"""Predictions as text that is safe to show in a terminal."""
+
+import json
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ncd.pipeline.csv_files import write_csv
+from ncd.prediction.options import OutputFormat
+from ncd.prediction.verdict import TimedVerdict
+
+COLUMNS = ("video", "start_seconds", "end_seconds", "label", "confidence", "best_class")
+TABLE_HEADINGS = ("video", "start", "end", "label", "confidence", "best class")
+TABLE_ALIGNMENTS = "<>><><"
+# Control characters, line separators, changes of writing direction, and bytes that were not text.
+UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+Row = tuple[Path, TimedVerdict]
+
+
+def printable(text: object) -> str:
+    return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def formatted(rows: Sequence[Row], output_format: OutputFormat) -> str:
+    return {OutputFormat.TABLE: _table, OutputFormat.CSV: _csv, OutputFormat.JSON: _json}[output_format](rows)
+
+
+def _values(video: Path, segment: TimedVerdict) -> tuple[str | float | None, ...]:
+    times = round(segment.start_seconds, 3), round(segment.end_seconds, 3)
+    return str(video), *times, segment.label, round(segment.confidence, 4), segment.best_class
+
+
+def _json(rows: Sequence[Row]) -> str:
+    return json.dumps([dict(zip(COLUMNS, _values(*row), strict=True)) for row in rows], indent=1) + "\n"
+
+
+def _csv(rows: Sequence[Row]) -> str:
+    cells = ([printable(value) if isinstance(value, str) else value for value in _values(*row)] for row in rows)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "predictions.csv")
+        write_csv(path, COLUMNS, cells)
+        return path.read_text(encoding="utf-8")
+
+
+def _table(rows: Sequence[Row]) -> str:
+    lines = [list(TABLE_HEADINGS)] if rows else []
+    for video, segment in rows:
+        times = _clock(segment.start_seconds), _clock(segment.end_seconds)
+        cells = video, *times, segment.label, f"{segment.confidence:.2f}", segment.best_class or ""
+        lines.append([printable(cell) for cell in cells])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    template = "  ".join(f"{{:{side}{width}}}" for side, width in zip(TABLE_ALIGNMENTS, widths, strict=False))
+    return "".join(template.format(*line).rstrip() + "\n" for line in lines)
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    hours_and_minutes = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours_and_minutes}:{tenths / 10:04.1f}"
