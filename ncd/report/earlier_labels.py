@@ -9,5 +9,9 @@ def earlier_rows(inputs: ReportInputs) -> list[dict[str, str]]:
     written_keys = {row["key"] for row in inputs.label_rows}
     # A row that found its clips by path gives way to theirs, or it would contradict a new name for them.
     found_by_path = {row["path"] for row in current if row["key"] not in written_keys}
-    unmatched = [r for r in inputs.label_rows if r["key"] not in inputs.labels and r["path"] not in found_by_path]
+    unmatched = [
+        row
+        for row in inputs.label_rows
+        if row["label"] and (row["key"] not in inputs.labels if row["key"] else row["path"] not in found_by_path)
+    ]
     return [*current, *unmatched]

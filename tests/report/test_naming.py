@@ -76,10 +76,11 @@ def test_renaming_rewrites_a_groups_rows_and_keeps_all_others(open_report):
 
 
 def test_a_row_without_a_key_is_renamed_too(open_report):
-    inputs = with_labels(make_inputs(groups=("hop",)), [[path(2, 0), "hop", ""]])
+    of_an_older_file = [path(2, 0), "sit", "0"]
+    inputs = with_labels(make_inputs(groups=("hop",)), [[path(2, 0), "hop", ""], of_an_older_file])
     page = open_report(replace(inputs, labels={key(2, 0): "hop"}))
     name_box(page, 1).fill("jump")
-    assert saved_rows(page) == typical_rows(2, "jump")
+    assert saved_rows(page) == [of_an_older_file, *typical_rows(2, "jump")]
 
 
 def test_cells_are_guarded_and_quoted_as_python_does_it(open_report, tmp_path):
