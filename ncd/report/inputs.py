@@ -41,7 +41,7 @@ def read_inputs(labels_file: str) -> ReportInputs:
         labels_file=labels_file,
         performances={clip.key: clip.performance for clip in read_split(paths.SPLIT).train},
         labels=read_truth(paths.ANSWERS),
-        label_rows=read_document(paths.ANSWERS).get("rows", []),
+        label_rows=read_document(paths.ANSWERS)["rows"],
         bad_clips=read_document(paths.BAD_CLIPS)["clips"],
         open_world=Results.load(paths.OPEN_WORLD),
         truth=read_truth(paths.HELD_OUT_TRUTH),
