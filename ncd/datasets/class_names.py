@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from ncd.datasets.spelling import name_some
 from ncd.errors import NcdError
 from ncd.open_world.params import IGNORED
-
-_RESERVED = "unknown"
+from ncd.prediction.verdict import UNKNOWN
 
 
 class ClassNames:
@@ -26,7 +25,7 @@ class ClassNames:
         if len(spellings) > 1:
             raise NcdError(f"{typed!r} could be any of the classes {name_some(spellings)}; spell it as one of them")
         if not spellings:
-            if _folded(typed) == _RESERVED:
+            if _folded(typed) == UNKNOWN:
                 raise NcdError(f"{typed!r} is what the model says of clips in no class; write a name, or {IGNORED}")
             spellings.add(typed)
         return min(spellings)

@@ -1,0 +1,1 @@
+"""Projects made by `ncd init`, which run the installed package."""
