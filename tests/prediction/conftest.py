@@ -1,0 +1,27 @@
+import pytest
+
+from ncd.datasets.media import read_media
+from ncd.evaluation.results import Results
+from ncd.pipeline import paths
+from ncd.prediction.predictor import PROJECT_MODEL, Predictor
+
+
+@pytest.fixture(scope="session")
+def model_file(finished_project):
+    return finished_project.root / PROJECT_MODEL
+
+
+@pytest.fixture(scope="session")
+def predictor(model_file):
+    return Predictor.load(model_file)
+
+
+@pytest.fixture(scope="session")
+def results(finished_project):
+    return Results.load(finished_project.root / paths.OPEN_WORLD)
+
+
+@pytest.fixture(scope="session")
+def held_out_videos(finished_project, results):
+    names = {clip.key: clip.path for clip in read_media(finished_project.root / paths.MEDIA)}
+    return [finished_project.root / paths.DEMO / names[key] for key in results.keys]

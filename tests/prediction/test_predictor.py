@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+import torch
+
+from ncd.backbones.params import ModelParams
+from ncd.datasets.roles import read_split
+from ncd.errors import NcdError
+from ncd.evaluation.results import MODEL_FILE, Results
+from ncd.open_world.params import SECTIONS
+from ncd.open_world.run import run_open_world
+from ncd.pipeline import paths
+from ncd.pipeline.arrays import read_arrays, write_arrays
+from ncd.prediction.options import Windowing
+from ncd.prediction.predictor import Predictor
+from ncd.prediction.verdict import UNKNOWN
+from ncd.shards.reader import Shards
+from ncd.training.clips import ClipInputs
+from ncd.training.data import TrainingSet, rows_of
+from ncd.training.setup import Setup
+from ncd.video.process import Segment, VideoError
+from ncd.video.timeline import duration_seconds, frame_times
+from tests.project import changed_params
+from tests.video.footage import drift, film, run_ffmpeg
+
+
+def assert_as_evaluated(verdicts, results):
+    outputs = {name: values[: len(verdicts)] for name, values in results.outputs.items()}
+    best_classes = np.array(results.details["final_classes"])[outputs["class"]]
+    assert [verdict.best_class for verdict in verdicts] == best_classes.tolist()
+    assert [verdict.label for verdict in verdicts] == np.where(outputs["rejected"], UNKNOWN, best_classes).tolist()
+    assert [verdict.confidence for verdict in verdicts] == pytest.approx(outputs["confidence"], abs=1e-4)
+
+
+def test_it_predicts_what_the_evaluation_did(predictor, held_out_videos, results):
+    assert len(set(results.outputs["class"])) > 1
+    assert_as_evaluated(predictor.predict_many(held_out_videos), results)
+
+
+def test_so_does_a_backbone_trained_end_to_end(finished_project, held_out_videos, tmp_path, monkeypatch):
+    # In bfloat16 a clip's digits depend on the size of its batch.
+    monkeypatch.setenv("NCD_PRECISION", "float32")
+    root = finished_project.root
+    changes = {"model.frozen": False, "train.epochs": 1, "train.steps_per_epoch": 1, "train.batch_size": 4}
+    params = changed_params(changes, root / paths.PARAMS)
+    inputs = ClipInputs(Shards(root / paths.SHARDS), ModelParams(**params["model"]), None, torch.device("cpu"))
+    split = read_split(root / paths.SPLIT)
+    setup = Setup(TrainingSet.from_split(split, inputs).labelled, rows_of(inputs, split.held_out)[:4], 0, [], None)
+    run_open_world(setup, {}, {}, {name: params[name] for name in SECTIONS}, tmp_path)
+    verdicts = Predictor.load(tmp_path / MODEL_FILE).predict_many(held_out_videos[:4])
+    assert_as_evaluated(verdicts, Results.load(tmp_path))
+
+
+def test_joined_and_padded_clips_keep_their_classes(predictor, held_out_videos, results, tmp_path):
+    sureness = np.where(results.outputs["rejected"], 0, results.outputs["confidence"])
+    surest = {results.outputs["class"][row]: held_out_videos[row] for row in sureness.argsort()}
+    videos = sorted(surest.values(), key=lambda video: -sureness[held_out_videos.index(video)])[:3]
+    joined = tmp_path / "joined.mkv"
+    inputs = [part for video in videos for part in ("-i", video)]
+    run_ffmpeg(*inputs, "-filter_complex", f"concat={len(videos)},pad=iw*2:ih:-1:0", "-c:v", "ffv1", joined)
+
+    segments = predictor.timeline(joined, Windowing(window_seconds=10))
+    alone = predictor.predict_many(videos)
+    ends = np.cumsum([duration_seconds(times) for times in frame_times([Segment(video) for video in videos])])
+    assert [segment.label for segment in segments] == [verdict.label for verdict in alone]
+    assert [segment.end_seconds for segment in segments] == pytest.approx(ends, abs=0.02)
+    assert [segment.confidence for segment in segments] == pytest.approx([v.confidence for v in alone], abs=0.1)
+
+
+@pytest.mark.parametrize(("seconds", "rate"), [(6, 25), (2, 120), (12, 0.5), (0.04, 25)])
+def test_a_timeline_covers_footage_with_no_cuts(predictor, tmp_path, seconds, rate):
+    video = film(tmp_path / "drift.mp4", drift(seconds=seconds, rate=rate))
+    segments = predictor.timeline(video, Windowing(1, 0.8))
+    assert [segment.start_seconds for segment in segments] == [0, *(s.end_seconds for s in segments[:-1])]
+    assert segments[-1].end_seconds == pytest.approx(seconds, abs=0.05)
+
+
+def test_a_bad_video_raises_its_reason(predictor, tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    for judge in (predictor.predict, predictor.timeline):
+        with pytest.raises(VideoError, match="empty"):
+            judge(tmp_path / "empty.mp4")
+
+
+def test_any_other_file_than_a_model_gives_one_line(finished_project, model_file, tmp_path):
+    (tmp_path / "truncated").write_bytes(model_file.read_bytes()[:-100])
+    (tmp_path / "text").write_text("not a model at all")
+    arrays, header = read_arrays(model_file)
+    write_arrays(tmp_path / "no_weights", {}, **header)
+    write_arrays(tmp_path / "no_settings", arrays, **header | {"settings": {}})
+    write_arrays(tmp_path / "other_module", arrays, **header | {"method": "ncd.open_world.absent"})
+    others = [finished_project.root / paths.FEATURES, finished_project.root / paths.DISCOVERY / "kmeans" / MODEL_FILE]
+    for path in [*tmp_path.iterdir(), *others, tmp_path, tmp_path / "missing"]:
+        with pytest.raises(NcdError) as caught:
+            Predictor.load(path)
+        assert str(path) in str(caught.value)
+        assert "\n" not in str(caught.value)
