@@ -54,7 +54,7 @@ shard:
 
 model:
   backbone: xclip             # xclip, dinov2, timm, tsn, r2plus1d, slowfast or p3d
-  weights: null               # a hub name or a folder; null here and below takes the backbone's own choice
+  weights: null               # a hub name, a folder, a file or kinetics; null here and below: the backbone's choice
   frozen: null
   frames: null
   size: null
@@ -103,9 +103,10 @@ loss:                         # each weight multiplies the schedule of eq. 12 or
   variance_of: logits         # or probabilities, as eq. 8 is printed
   entropy_over: all           # or novel
 
-views:
+views:                        # NEV-NCD's view invariance; to turn it on: 1.0, true and 10.0
   lambda_adversary: 0.0
   cross_view_positives: false
+  whitening: 0.0              # reaches a frozen backbone's features, which the two losses above cannot
 
 consensus:
   neighbours: 10
@@ -136,8 +137,8 @@ stream:                       # the incremental phase
 
 growth:                       # tuning a classifier after it gains a class
   steps: 100
-  learning_rate: 0.003
-  allometry_ratio: 10.0
+  learning_rate: 0.01
+  allometry_ratio: 30.0
 
 podn:
   prototype_weight: 0.1       # w1
@@ -155,7 +156,7 @@ odn:                          # eq. 11
   similar_classes: 2
 
 openmax:
-  tail_size: 20
+  tail_size: 5
   revised_classes: 10
 
 neighbours:
@@ -165,7 +166,7 @@ margin:
   use_unlabelled: true
 
 grouping:                     # of unlabelled clips into known classes and new groups
-  same_action_likeness: 0.48  # higher gives more groups
+  same_action_likeness: 0.4   # higher gives more groups
   min_takes: 3
 
 open_world:

@@ -6,6 +6,8 @@ import torch
 
 from ncd.backbones.base import IMAGENET_MEAN, IMAGENET_STD, Backbone
 from ncd.backbones.params import ModelParams
+from ncd.backbones.pooling import as_images, change_over_time
+from ncd.backbones.refusal import refusing_bad_weights
 from ncd.backbones.weights import pretrained_folder
 from ncd.errors import NcdError
 from ncd.features.streams import Stream
@@ -19,16 +21,19 @@ POSE_LAYER = -3
 class Network(Backbone):
     def __init__(self, params: ModelParams) -> None:
         super().__init__()
-        folder = pretrained_folder(params.weights or DEFAULT_WEIGHTS)
+        name = params.weights or DEFAULT_WEIGHTS
+        folder = pretrained_folder(name)
         from transformers import XCLIPModel, logging
 
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        loaded: Any = XCLIPModel.from_pretrained(folder, output_loading_info=True)
+        with refusing_bad_weights(name, "X-CLIP"):
+            loaded: Any = XCLIPModel.from_pretrained(folder, output_loading_info=True)
         model, report = loaded
         if report["missing_keys"]:
-            raise NcdError(f"model.weights: {params.weights} is not an X-CLIP model")
+            raise NcdError(f"model.weights: {name} is not an X-CLIP model")
         self.vision = model.vision_model
+        self.vision.post_layernorm.requires_grad_(False)
         config = self.vision.config
         self.clip_format = ClipFormat(config.num_frames, config.image_size)
         if params.frames not in (None, config.num_frames) or params.size not in (None, config.image_size):
@@ -43,8 +48,7 @@ class Network(Backbone):
         )
 
     def forward(self, clips: torch.Tensor) -> torch.Tensor:
-        frames = self.normalised(clips, IMAGENET_MEAN, IMAGENET_STD).flatten(0, 1).permute(0, 3, 1, 2)
+        frames = as_images(self.normalised(clips, IMAGENET_MEAN, IMAGENET_STD))
         layers = self.vision(pixel_values=frames, output_hidden_states=True).hidden_states
         top, pose = (layers[at][:, 0].float().unflatten(0, clips.shape[:2]) for at in (-1, POSE_LAYER))
-        change = (pose.var(dim=1, correction=0) + 1e-8).sqrt()
-        return torch.cat([top.mean(dim=1), pose.mean(dim=1), change], dim=1)
+        return torch.cat([top.mean(dim=1), pose.mean(dim=1), change_over_time(pose)], dim=1)

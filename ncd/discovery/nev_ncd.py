@@ -7,17 +7,23 @@ from torch import nn
 from ncd.discovery import losses
 from ncd.discovery.network import Batch, ClusterStart, JointNetwork, total
 from ncd.discovery.params import LossParams, ViewsParams
-from ncd.discovery.views import OtherViews, ViewAdversary
+from ncd.discovery.views import OtherViews, ViewAdversary, label_spans_views
 from ncd.training.data import TrainingSet
 from ncd.training.loop import History, train
+from ncd.training.method import Settings
 
 
 class Model(JointNetwork):
+    @staticmethod
+    def view_whitening(settings: Settings) -> float:
+        return ViewsParams.model_validate(settings["views"]).whitening
+
     def fit(self, data: TrainingSet) -> History:
         loss = LossParams.model_validate(self.settings["loss"])
         views = ViewsParams.model_validate(self.settings["views"])
         start = ClusterStart(self, data)
         other_views = OtherViews(data)
+        in_several_views = label_spans_views(data)
         adversary = ViewAdversary(self.network_params.embedding_width, int(data.views.max()) + 1).to(data.inputs.device)
 
         def step(epoch: int, generator: np.random.Generator) -> dict[str, torch.Tensor]:
@@ -25,11 +31,10 @@ class Model(JointNetwork):
             partners = other_views.partners(positions, generator) if views.cross_view_positives else None
             batch = self.run(data, positions, generator, partners)
             terms = self._losses(batch, loss, generator) | start.losses(batch, epoch)
-            if views.lambda_adversary:
+            if views.lambda_adversary and (judged := np.tile(in_several_views[positions], 2)).any():
                 seen_from = data.views[np.concatenate([positions, positions if partners is None else partners])]
-                terms |= adversary(
-                    batch.embeddings.flatten(0, 1), torch.as_tensor(seen_from, device=data.inputs.device)
-                )
+                embeddings = batch.embeddings.flatten(0, 1)[judged]
+                terms |= adversary(embeddings, torch.as_tensor(seen_from[judged], device=embeddings.device))
             return total(terms, losses.loss_weights(loss, epoch) | {"adversary": views.lambda_adversary})
 
         # The discriminator trains beside the model but is no part of it.

@@ -48,6 +48,7 @@ class LossParams(Section):
 class ViewsParams(Section):
     lambda_adversary: float = Field(ge=0)
     cross_view_positives: bool
+    whitening: float = Field(ge=0)
 
 
 class NetworkParams(Section):

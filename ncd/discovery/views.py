@@ -34,6 +34,15 @@ class ViewAdversary(nn.Module):
         }
 
 
+def label_spans_views(data: TrainingSet) -> np.ndarray:
+    """Which clips share their label, or lack of one, with clips of another view.
+
+    For the rest the view is given away by the action, which the encoder could hide only by forgetting it.
+    """
+    labels, view_counts = np.unique(np.unique([data.labels, data.views], axis=1)[0], return_counts=True)
+    return np.isin(data.labels, labels[view_counts > 1])
+
+
 class OtherViews:
     """Finds each clip's performance as another camera saw it."""
 

@@ -9,6 +9,8 @@ from ncd.evaluation.results import Results
 
 def open_world_metrics(results: Results, truth: Mapping[str, str]) -> dict[str, float]:
     details = results.details
+    if not details:
+        return {}
     metrics = {name: details[name] for name in ("classes_found", "groups_unnamed", "labels")}
     if details["cross_validated_accuracy"] is not None:
         metrics["labelled_cross_validation"] = details["cross_validated_accuracy"]

@@ -18,11 +18,13 @@ from ncd.training.statistics import unit_means
 
 
 class Model(MeansDetector):
-    matches_views = True
-
     def __init__(self, encoder: Encoder, classes: list[str], novel_count: int, settings: Settings) -> None:
         super().__init__(encoder, classes, novel_count, settings)
         self.params = MarginParams.model_validate(settings["margin"])
+
+    @staticmethod
+    def view_whitening(settings: Settings) -> float:
+        return float(settings["features"]["whitening"])
 
     def remember(self, data: TrainingSet) -> None:
         """`means` holds the classes, with the unlabelled clips that join them, and then the new groups."""

@@ -3,12 +3,16 @@
 import numpy as np
 import torch
 from scipy.stats import weibull_min
+from torch.nn import functional
 
 from ncd.open_set.classifier import ClassifierDetector
+from ncd.open_set.detector import Outputs
 from ncd.open_set.params import OpenMaxParams
 from ncd.training.data import Encoder
 from ncd.training.method import Settings
 from ncd.training.statistics import class_means
+
+EUCLIDEAN_DIVISOR = 200
 
 
 class Model(ClassifierDetector):
@@ -25,19 +29,35 @@ class Model(ClassifierDetector):
         fused = logits.mean(dim=1)
         correct = targets.masked_fill(fused.argmax(dim=1) != targets, -1)
         self.mean_activations = class_means(fused, correct, fused.shape[1])
-        distances = (fused - self.mean_activations[targets]).norm(dim=1)
-        fits = [self._weibull(distances[correct == label]) for label in range(fused.shape[1])]
-        self.weibulls = torch.tensor(fits).to(fused)
+        # An added class has no held-out clips, so it takes the others' usual tail.
+        usual = self.weibulls.median(dim=0).values.expand(fused.shape[1] - len(self.weibulls), 2)
+        self.weibulls = torch.cat([self.weibulls, usual])
 
-    def score(self, logits: torch.Tensor) -> torch.Tensor:
+    def evidence(self, logits: torch.Tensor) -> Outputs:
+        fused = logits.mean(dim=1)
+        distances = self._distances(fused)
+        return {"logits": fused, "distances": distances, "score": self._doubt(fused, distances)}
+
+    def calibrate(self, known: Outputs) -> None:
+        """The tails are those of held-out clips: beside the training clips, every new clip is an outlier."""
+        fits = [self._weibull(known["distances"][known["class"] == at, at]) for at in range(len(self.classes))]
+        self.weibulls = torch.tensor(fits).to(self.weibulls)
+        super().calibrate({"score": self._doubt(known["logits"], known["distances"])})
+
+    def _doubt(self, logits: torch.Tensor, distances: torch.Tensor) -> torch.Tensor:
         """OpenMax rejects when the likeliest known class is unlikely, once the unknown class has its share."""
         shape, scale = self.weibulls.T
-        outlying = 1 - torch.exp(-((torch.cdist(logits, self.mean_activations) / scale) ** shape))
+        outlying = 1 - torch.exp(-((distances / scale) ** shape))
         revised_count = min(self.params.revised_classes, logits.shape[1])
         rank = logits.argsort(dim=1, descending=True).argsort(dim=1)
         moved = logits * outlying * ((revised_count - rank) / revised_count).clamp(min=0)
         log_p = torch.cat([logits - moved, moved.sum(dim=1, keepdim=True)], dim=1).log_softmax(dim=1)
         return -log_p[:, :-1].amax(dim=1)
+
+    def _distances(self, logits: torch.Tensor) -> torch.Tensor:
+        """The authors' blend of Euclidean and cosine distance to each class's mean."""
+        cosines = functional.cosine_similarity(logits[:, None], self.mean_activations, dim=2)
+        return torch.cdist(logits, self.mean_activations) / EUCLIDEAN_DIVISOR + (1 - cosines).clamp(min=0)
 
     def _weibull(self, distances: torch.Tensor) -> tuple[float, float]:
         tail = np.sort(distances.cpu().double().numpy())[-self.params.tail_size :] + 1e-6

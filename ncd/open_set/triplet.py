@@ -8,6 +8,9 @@ from ncd.open_set.detector import Outputs
 from ncd.training.calibration import upper_quantile
 from ncd.training.statistics import class_means
 
+# A class is tuned until its few examples sit on its prototype, and its other clips get only part of the way.
+ADDED_CLASS_LEVEL = 0.3
+
 
 class TripletThresholds(nn.Module):
     """Each branch has its own η and δ for each class. Branches are fused as the mean of their ratios to them."""
@@ -33,11 +36,10 @@ class TripletThresholds(nn.Module):
         for name, values in (("accept", first), ("gap", gap)):
             columns = [class_means(values[:, [at]], correct[:, at], count) for at in range(values.shape[1])]
             means = torch.cat(columns, dim=1)
-            # A few clips that the head was just tuned on say little of a class, so it takes the others' level.
             measured = means > 0
             measured[self._first_class_count :] = False
             typical = means.masked_fill(~measured, torch.nan).nanmedian(dim=0).values.nan_to_num(1.0)
-            setattr(self, name, torch.where(measured, means, typical))
+            setattr(self, name, torch.where(measured, means, ADDED_CLASS_LEVEL * typical))
 
     def ratios(self, confidences: torch.Tensor) -> Outputs:
         first, gap, best = _top_two(confidences)

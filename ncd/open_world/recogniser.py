@@ -23,7 +23,6 @@ class Model(Method):
     The last of the probabilities, after those of the classes, is for the groups that have no name.
     """
 
-    matches_views = True
     means: torch.Tensor
     scale: torch.Tensor
     threshold: torch.Tensor
@@ -37,6 +36,10 @@ class Model(Method):
         self.register_buffer("threshold", torch.zeros(()))
         self.register_buffer("usual_scores", torch.zeros(SCORE_QUANTILES))
 
+    @staticmethod
+    def view_whitening(settings: Settings) -> float:
+        return float(settings["features"]["whitening"])
+
     def learn(self, data: TrainingSet, vectors: torch.Tensor, naming: Naming, components: np.ndarray) -> float | None:
         """Fit to each clip's component. Return the accuracy on labelled clips of groups left out, if any can be."""
         self.classes = list(dict.fromkeys(name for name in naming.names if name not in (None, IGNORED)))
@@ -48,8 +51,10 @@ class Model(Method):
         rejection = RejectionParams.model_validate(self.settings["rejection"])
         logits, scores, left_out = [], [], []
         for fold in calibration_folds(data.relabelled(components), rejection.calibration_folds):
-            # Refitted too, since the encoder draws together the clips that it has seen.
-            seen = encode(data.inputs.new_encoder(data[~fold], True), data) if self.encoder.is_frozen else vectors
+            seen = vectors
+            if self.encoder.is_frozen:
+                # Refitted too, since the encoder draws together the clips that it has seen.
+                seen = encode(data.inputs.new_encoder(data[~fold], self.view_whitening(self.settings)), data)
             self._fit(seen[~fold], labels[~fold], numbers[~fold])
             logits.append(self.classifier(seen[fold]))
             scores.append(self._score(seen[fold]))

@@ -16,7 +16,6 @@ from pathlib import Path
 from ncd.errors import NcdError
 from ncd.evaluation.results import RESULTS_FILE, Results
 from ncd.pipeline import paths
-from ncd.pipeline.documents import write_json
 from ncd.studies.metrics import DISCOVERY, OPEN_SET, OPEN_WORLD
 from ncd.studies.outcome import Outcome
 from ncd.studies.plan import Experiment
@@ -24,11 +23,6 @@ from ncd.studies.snapshot import Snapshot
 
 STAGES = {DISCOVERY: "discover", OPEN_SET: "open_set"}
 EVALUATE_ALONE = ["--single-item", "evaluate"]
-NO_OPEN_WORLD = Results(
-    details=dict.fromkeys(
-        ["classes_found", "groups_unnamed", "labels", "new_class_count", "cross_validated_accuracy"], 0
-    )
-)
 
 
 class Bench:
@@ -69,9 +63,8 @@ class Bench:
         folder = self._project / paths.OPEN_WORLD
         if folder.exists():  # its files are hard links into the cache, so they must not be overwritten
             shutil.rmtree(folder)
-        NO_OPEN_WORLD.save(folder)
+        Results().save(folder)
         self._reproduce(EVALUATE_ALONE, log)
-        write_json(self._project / paths.METRICS / f"{OPEN_WORLD}.json", {})
 
     def _reproduce(self, arguments: list[str], log: Path) -> None:
         search_path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])

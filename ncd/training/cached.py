@@ -23,10 +23,11 @@ class Whitening(Encoder):
         self.branch_widths = list(branch_widths)
         self.register_buffer("matrix", torch.eye(self.width))
 
-    def fit(self, scatter: torch.Tensor, strength: float) -> None:
-        bands = scatter.split(self.branch_widths)
-        blocks = [band.split(self.branch_widths, dim=1)[at] for at, band in enumerate(bands)]
-        self.matrix = torch.block_diag(*(whitening_matrix(block, strength) for block in blocks))
+    def fit(self, scatters: Sequence[tuple[torch.Tensor, float]]) -> None:
+        """From covariances to damp, each with its strength."""
+        branches = torch.arange(self.width).split(self.branch_widths)
+        blocks = [whitening_matrix([(s[at][:, at], strength) for s, strength in scatters]) for at in branches]
+        self.matrix = torch.block_diag(*blocks)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         branches = []
@@ -57,14 +58,13 @@ class CachedInputs:
         choices = generator.random((self._variants.shape[1], len(rows))).argsort(axis=0)[:copies]
         return self._variants[np.tile(rows, copies), choices.ravel()]
 
-    def new_encoder(self, data: TrainingSet, match_views: bool = False) -> Whitening:
+    def new_encoder(self, data: TrainingSet, view_whitening: float = 0.0) -> Whitening:
         labelled = data.labelled
         variants = self._variants[data.rows]
         residuals = (variants - variants.mean(dim=1, keepdim=True)).flatten(0, 1)
         scatter = within_scatter(self._means[labelled.rows], labelled.targets)
         scatter += VARIANT_SCATTER_WEIGHT * residuals.T @ residuals / len(residuals)
-        if match_views:
-            scatter += within_scatter(self._means[data.rows], torch.as_tensor(data.performances))
+        between_views = within_scatter(self._means[data.rows], torch.as_tensor(data.performances))
         encoder = Whitening(self._branch_widths)
-        encoder.fit(scatter, self._whitening)
+        encoder.fit([(scatter, self._whitening), (between_views, view_whitening)])
         return encoder

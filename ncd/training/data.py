@@ -39,7 +39,7 @@ class Inputs(Protocol):
     def augmented(self, rows: np.ndarray, generator: np.random.Generator, copies: int = 1) -> torch.Tensor:
         """`copies` different augmentations of the rows, one whole copy after another."""
 
-    def new_encoder(self, data: "TrainingSet", match_views: bool = False) -> Encoder:
+    def new_encoder(self, data: "TrainingSet", view_whitening: float = 0.0) -> Encoder:
         """An encoder that has learned from `data` alone, if from anything, and from its synchronous views if asked."""
 
 

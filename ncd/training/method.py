@@ -18,9 +18,6 @@ Settings = Mapping[str, Any]
 
 
 class Method(nn.Module):
-    # Whether a frozen encoder also damps what differs between the views of one performance.
-    matches_views = False
-
     def __init__(self, encoder: Encoder, classes: list[str], novel_count: int, settings: Settings) -> None:
         super().__init__()
         self.encoder = encoder
@@ -28,6 +25,14 @@ class Method(nn.Module):
         self.novel_count = novel_count
         self.settings = settings
         self.train_params = TrainParams.model_validate(settings["train"])
+
+    @staticmethod
+    def view_whitening(settings: Settings) -> float:
+        """How strongly a frozen encoder damps what differs between the views of one performance.
+
+        The papers' methods and the baselines leave it alone, and ours damp it as they do a class's own spread.
+        """
+        return 0.0
 
     @property
     def name(self) -> str:
@@ -87,5 +92,5 @@ Kind = TypeVar("Kind", bound=Method)
 def new_method(kind: type[Kind], data: TrainingSet, novel_count: int, settings: Settings) -> Kind:
     """An untrained method, the same for the same seed."""
     torch.manual_seed(settings["train"]["seed"])
-    encoder = data.inputs.new_encoder(data, kind.matches_views)
+    encoder = data.inputs.new_encoder(data, kind.view_whitening(settings))
     return kind(encoder, data.classes, novel_count, settings).to(data.inputs.device)

@@ -29,7 +29,7 @@ class KernelRidge(nn.Module):
             kernel = self._kernel(part).double()
             normal += kernel.T @ kernel
             moments += kernel.T @ functional.one_hot(part_labels, class_count).double()
-        self.weights = torch.linalg.solve(normal, moments).float()
+        self.weights = torch.linalg.solve(normal, moments).float().contiguous()
         return self
 
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:

@@ -1,5 +1,7 @@
 """Means, scatter and neighbours of vectors."""
 
+from collections.abc import Sequence
+
 import torch
 from torch.nn import functional
 
@@ -25,11 +27,11 @@ def within_scatter(vectors: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     return residuals.T @ residuals / max(len(vectors) - len(names), 1)
 
 
-def whitening_matrix(scatter: torch.Tensor, strength: float) -> torch.Tensor:
-    """Shrinks each axis of `scatter` by √(1 + strength × its variance over the mean variance)."""
-    variances, axes = torch.linalg.eigh(scatter.double())
-    relative = variances.clamp(min=0) / variances.mean().clamp(min=1e-12)
-    return (axes * (1 + strength * relative).rsqrt() @ axes.T).float()
+def whitening_matrix(scatters: Sequence[tuple[torch.Tensor, float]]) -> torch.Tensor:
+    """(I + Σ strength × scatter / its mean variance) to the power −1/2."""
+    damping = torch.stack([strength * s / s.diagonal().mean().clamp(min=1e-8) for s, strength in scatters]).sum(dim=0)
+    variances, axes = torch.linalg.eigh(damping.double())
+    return (axes * (1 + variances.clamp(min=0)).rsqrt() @ axes.T).float()
 
 
 def nearest(queries: torch.Tensor, bank: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:

@@ -8,11 +8,11 @@ settings: {split.labelled_views: null, split.unlabelled_views: null}
 rows:
   - name: L all, U all
     method: nev_ncd
-    settings: &plain {views.lambda_adversary: 0.0, views.cross_view_positives: false}
+    settings: &plain {views.lambda_adversary: 0.0, views.cross_view_positives: false, views.whitening: 0.0}
     paper: {silhouette: 0.51, acr: 82.9, acc: 67.3}
   - name: L all, U all, VI
     method: nev_ncd
-    settings: &invariant {views.lambda_adversary: 1.0, views.cross_view_positives: true}
+    settings: &invariant {views.lambda_adversary: 1.0, views.cross_view_positives: true, views.whitening: 10.0}
     paper: {silhouette: 0.56, acr: 83.3, acc: 67.5}
   - name: L all, U v1
     method: nev_ncd

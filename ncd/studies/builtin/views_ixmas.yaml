@@ -8,10 +8,10 @@ settings:
 rows:
   - name: Without view invariance
     method: nev_ncd
-    settings: {views.lambda_adversary: 0.0, views.cross_view_positives: false}
+    settings: {views.lambda_adversary: 0.0, views.cross_view_positives: false, views.whitening: 0.0}
   - name: With view invariance
     method: nev_ncd
-    settings: {views.lambda_adversary: 1.0, views.cross_view_positives: true}
+    settings: {views.lambda_adversary: 1.0, views.cross_view_positives: true, views.whitening: 10.0}
 repeats:
   - split.novel: [check-watch, kick, walk]
   - split.novel: [get-up, point, sit-down]

@@ -1,0 +1,57 @@
+"""Cached features with a known structure: action, plus the group's and the view's nuisance, plus noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ncd.datasets.roles import Split, TrainingClip
+from ncd.features.streams import Stream
+from ncd.features.table import FeatureTable
+from ncd.training.setup import cached_setup
+from tests.project import changed_params
+
+WIDTH = 96
+QUICK = {"features.dimensions": 48, "train.epochs": 20, "network.embedding_width": 128, "growth.steps": 50}
+
+
+def quick_settings(changes=None):
+    return changed_params(QUICK | {"network.cluster_start_epochs": 5} | (changes or {}))
+
+
+@dataclass
+class Synthetic:
+    table: FeatureTable
+    split: Split
+    truth: dict[str, str]
+
+    @property
+    def training_truth(self):
+        return {clip.key: self.truth[clip.key] for clip in self.split.train}
+
+    def setup(self, settings):
+        return cached_setup(self.split, self.table, settings)
+
+
+def synthetic(known=3, novel=3, groups=10, views=2, takes=2, view_effect=0.3, labelled_groups=None, branches=1, seed=0):
+    """The last three groups are held out. Known classes have labels in the first `labelled_groups`, or in all."""
+    generator = np.random.default_rng(seed)
+    actions, people, cameras = (generator.normal(size=(count, WIDTH)) for count in (known + novel, groups, views))
+    rows = [
+        (a, g, t, v) for a in range(known + novel) for g in range(groups) for t in range(takes) for v in range(views)
+    ]
+    keys, values, train, held_out, truth = [], [], [], [], {}
+    for number, at in enumerate(generator.permutation(len(rows))):
+        action, group, take, view = rows[at]
+        key = f"{number:06d}"
+        clip = actions[action] + 0.4 * people[group] + view_effect * cameras[view] + 0.7 * generator.normal(size=WIDTH)
+        keys.append(key)
+        values.append(clip + 0.3 * generator.normal(size=(3, WIDTH)))
+        truth[key] = f"class{action}"
+        if group >= groups - 3:
+            held_out.append(key)
+        else:
+            label = action if action < known and group < (labelled_groups or groups) else None
+            train.append(TrainingClip(key, label, group, (action * groups + group) * takes + take, view))
+    streams = [Stream(f"part{at}", WIDTH // branches, branch=f"branch{at}") for at in range(branches)]
+    table = FeatureTable(keys, streams, np.array(values, np.float16), {})
+    return Synthetic(table, Split([f"class{a}" for a in range(known)], novel, train, held_out, []), truth)
