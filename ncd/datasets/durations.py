@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,14 +22,12 @@ def durations(files: Mapping[str, Path], store: Path) -> dict[str, Duration]:
     if not files:
         return {}
     shelf = Shelf(store, "durations", [__name__], None)
-    known = {}
-    for name in files:
-        with suppress(FileNotFoundError):
-            known[name] = (shelf.folder / name).read_bytes()
-    if missing := {name: path for name, path in files.items() if name not in known}:
-        shelf.fill(missing, _measure, _FILES_PER_PROCESS)
-        known |= {name: (shelf.folder / name).read_bytes() for name in missing}
-    return {name: Duration(*json.loads(entry)) for name, entry in known.items()}
+    # Filling starts the parallel map, which is slow to import.
+    if files.keys() <= {entry.name for entry in shelf.folder.iterdir()}:
+        shelf.claim(files)
+    else:
+        shelf.fill(files, _measure, _FILES_PER_PROCESS)
+    return {name: Duration(*json.loads((shelf.folder / name).read_bytes())) for name in files}
 
 
 def _measure(files: Sequence[Path]) -> list[bytes]:

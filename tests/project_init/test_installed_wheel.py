@@ -144,9 +144,12 @@ def test_no_labelled_clip_at_all(project, videos, monkeypatch):
     assert sum(len(group.clips) for group in findings.groups) == 36
 
 
-def test_no_new_action(project, videos, monkeypatch):
+@pytest.mark.parametrize(("count", "most_groups"), [(None, 1), (0, 0)])
+def test_no_new_action(project, videos, monkeypatch, count, most_groups):
+    project.set({"open_world.new_classes": count})
     files = [path for action in KNOWN for path in videos.glob(f"*/{action}_*.mp4")]
     rows = [[path, path.parent.name.removeprefix("unlabeled")] for path in files]
     findings = findings_for(project, rows, monkeypatch)
-    assert len(findings.groups) <= 1
-    assert sum(len(known.recognised) for known in findings.known) >= 3
+    assert len(findings.groups) <= most_groups
+    placed = [*(known.recognised for known in findings.known), *(group.clips for group in findings.groups)]
+    assert sum(map(len, placed)) == 6
