@@ -10,6 +10,8 @@ stages:
       - ncd/__init__.py
       - ncd/demo
       - ncd/errors.py
+      - ncd/pipeline/cluster.py
+      - ncd/pipeline/edits.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
@@ -49,14 +51,18 @@ stages:
       - ncd/open_set/params.py
       - ncd/open_world/params.py
       - ncd/pipeline/check.py
+      - ncd/pipeline/cluster.py
       - ncd/pipeline/code.py
       - ncd/pipeline/csv_files.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
       - ncd/pipeline/stage.py
       - ncd/pipeline/store.py
+      - ncd/prediction/verdict.py
       - ncd/runtime.py
       - ncd/section.py
       - ncd/shards/params.py
@@ -82,6 +88,7 @@ stages:
       - ncd/datasets/ties.py
       - ncd/errors.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
       - ncd/pipeline/stage.py
@@ -98,8 +105,11 @@ stages:
       - ncd/datasets/media.py
       - ncd/datasets/params.py
       - ncd/errors.py
+      - ncd/pipeline/cluster.py
       - ncd/pipeline/code.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
@@ -124,8 +134,11 @@ stages:
       - ncd/datasets/params.py
       - ncd/errors.py
       - ncd/flow
+      - ncd/pipeline/cluster.py
       - ncd/pipeline/code.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
@@ -150,6 +163,7 @@ stages:
       - ncd/datasets/media.py
       - ncd/errors.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
       - ncd/pipeline/stage.py
@@ -186,8 +200,11 @@ stages:
       - ncd/features/table.py
       - ncd/hardware.py
       - ncd/pipeline/arrays.py
+      - ncd/pipeline/cluster.py
       - ncd/pipeline/code.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
@@ -241,11 +258,17 @@ stages:
       - ncd/features/table.py
       - ncd/hardware.py
       - ncd/pipeline/arrays.py
+      - ncd/pipeline/cluster.py
+      - ncd/pipeline/code.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
+      - ncd/pipeline/prune.py
       - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
       - ncd/runtime.py
       - ncd/section.py
       - ncd/shards/cutting.py
@@ -255,12 +278,15 @@ stages:
       - ncd/shards/members.py
       - ncd/shards/reader.py
       - ncd/training/cached.py
+      - ncd/training/checkpoints.py
       - ncd/training/clips.py
       - ncd/training/clustering.py
       - ncd/training/data.py
+      - ncd/training/global_batch.py
       - ncd/training/loop.py
       - ncd/training/method.py
       - ncd/training/params.py
+      - ncd/training/processes.py
       - ncd/training/ridge.py
       - ncd/training/saved.py
       - ncd/training/setup.py
@@ -311,11 +337,17 @@ stages:
       - ncd/open_world/grouping.py
       - ncd/open_world/params.py
       - ncd/pipeline/arrays.py
+      - ncd/pipeline/cluster.py
+      - ncd/pipeline/code.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
+      - ncd/pipeline/prune.py
       - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
       - ncd/runtime.py
       - ncd/section.py
       - ncd/shards/cutting.py
@@ -326,12 +358,15 @@ stages:
       - ncd/shards/reader.py
       - ncd/training/cached.py
       - ncd/training/calibration.py
+      - ncd/training/checkpoints.py
       - ncd/training/clips.py
       - ncd/training/clustering.py
       - ncd/training/data.py
+      - ncd/training/global_batch.py
       - ncd/training/loop.py
       - ncd/training/method.py
       - ncd/training/params.py
+      - ncd/training/processes.py
       - ncd/training/saved.py
       - ncd/training/setup.py
       - ncd/training/statistics.py
@@ -373,11 +408,17 @@ stages:
       - ncd/open_set/params.py
       - ncd/open_world
       - ncd/pipeline/arrays.py
+      - ncd/pipeline/cluster.py
+      - ncd/pipeline/code.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
+      - ncd/pipeline/prune.py
       - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
       - ncd/runtime.py
       - ncd/section.py
       - ncd/shards/cutting.py
@@ -405,6 +446,7 @@ stages:
       - ncd/open_set/params.py
       - ncd/pipeline/arrays.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py
       - ncd/pipeline/stage.py
@@ -441,9 +483,12 @@ stages:
       - ncd/open_world/found.py
       - ncd/open_world/params.py
       - ncd/pipeline/arrays.py
+      - ncd/pipeline/cluster.py
       - ncd/pipeline/code.py
       - ncd/pipeline/csv_files.py
       - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
       - ncd/pipeline/parallel.py
       - ncd/pipeline/params_file.py
       - ncd/pipeline/paths.py

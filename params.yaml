@@ -66,7 +66,7 @@ embed:
 features:
   dimensions: 256
   motion_weight: 1.0
-  whitening: 0.3
+  whitening: 0.6
 
 train:
   seed: 0

@@ -6,15 +6,13 @@ NCD_TEST_DATA=<folder that holds ucf10> python -m benchmarks.flow_command
 import json
 import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import ffmpeg
 
 from benchmarks.machine import save
+from benchmarks.timing import NCD, timed
 from ncd.datasets.video_files import find_videos
 from ncd.errors import NcdError, one_line_errors
 
@@ -22,29 +20,13 @@ SMALL_CLIPS = 2
 CLIP_FRAMES = 24
 
 
-def timed(*arguments: str | Path) -> dict[str, float]:
-    """Wall time, busy cores and peak memory of one `ncd` command, ffmpeg's work included."""
-    command = [sys.executable, "-m", "ncd.cli.main", *map(str, arguments)]
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    if status:
-        raise NcdError(f"{' '.join(command)} failed")
-    return {
-        "seconds": round(seconds, 3),
-        "busy_cores": round((usage.ru_utime + usage.ru_stime) / seconds, 2),
-        "peak_mib": round(usage.ru_maxrss / 1024),
-    }
-
-
 def flow_figures(videos: list[Path], out: Path) -> dict[str, float]:
-    figures = timed("flow", *videos, "--out", out)
+    figures = timed(*NCD, "flow", *videos, "--out", out)[0]
     pairs = len(list(out.rglob("flow_x_*.jpg")))
     return figures | {
         "pairs": pairs,
         "pairs_per_second": round(pairs / figures["seconds"], 1),
-        "rerun_seconds": timed("flow", *videos, "--out", out)["seconds"],
+        "rerun_seconds": timed(*NCD, "flow", *videos, "--out", out)[0]["seconds"],
     }
 
 
@@ -62,13 +44,15 @@ def main() -> None:
     names = find_videos(root)
     # The larger input repeats the small one, because the cost of TV-L1 depends on what moves.
     chosen = [root / name for name in names[:: len(names) // SMALL_CLIPS][:SMALL_CLIPS]]
-    figures: dict[str, object] = {"help_seconds": statistics.median(timed("--help")["seconds"] for _ in range(5))}
+    figures: dict[str, object] = {
+        "help_seconds": statistics.median(timed(*NCD, "--help")[0]["seconds"] for _ in range(5))
+    }
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         clips = [joined([video], folder / f"clip{number}.mp4") for number, video in enumerate(chosen)]
         whole = joined(chosen, folder / "whole.mp4")
         # The first run may have to compile the kernels.
-        timed("flow", clips[0], "--out", folder / "warm-up")
+        timed(*NCD, "flow", clips[0], "--out", folder / "warm-up")
         for size, times in {"small": 1, "large": 10}.items():
             copies = [folder / f"{size}{number}.mp4" for number in range(times * SMALL_CLIPS)]
             for copy, clip in zip(copies, times * clips, strict=True):

@@ -5,11 +5,8 @@ Inside a project, after `dvc repro`: python -m benchmarks.predict [--seconds 600
 
 import argparse
 import json
-import os
 import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -19,6 +16,7 @@ import ffmpeg
 import numpy as np
 
 from benchmarks.machine import save
+from benchmarks.timing import NCD, timed
 from ncd.datasets.media import read_media
 from ncd.datasets.params import DataParams
 from ncd.datasets.roles import read_truth
@@ -66,21 +64,8 @@ def timed_timeline(
     video: Path, seconds: float, options: Sequence[str]
 ) -> tuple[list[dict[str, Any]], dict[str, float]]:
     """The segments, and the cost from start to exit, ffmpeg's work included."""
-    command = [sys.executable, "-m", "ncd.cli.main", "predict", str(video), "--timeline", "--format=json", *options]
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    elapsed_seconds = time.perf_counter() - started
-    if status:
-        raise NcdError("ncd predict failed")
-    return json.loads(printed), {
-        "wall_seconds": round(elapsed_seconds, 1),
-        "core_seconds": round(usage.ru_utime + usage.ru_stime, 1),
-        "times_real_time": round(seconds / elapsed_seconds, 2),
-        "peak_mib": round(usage.ru_maxrss / 1024),
-    }
+    cost, printed = timed(*NCD, "predict", video, "--timeline", "--format=json", *options)
+    return json.loads(printed), cost | {"times_real_time": round(seconds / cost["seconds"], 2)}
 
 
 def accuracies(best_classes: np.ndarray, rejected: np.ndarray, truth: np.ndarray) -> dict[str, float]:

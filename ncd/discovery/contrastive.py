@@ -15,11 +15,9 @@ class Model(ClusteredEmbedding):
         params = ContrastiveParams.model_validate(self.settings["contrastive"])
 
         def step(epoch: int, generator: np.random.Generator) -> dict[str, torch.Tensor]:
-            pretraining = epoch < int(params.pretraining_share * self.train_params.epochs)
-            batch = self.run(data, self.draw(data, generator, unlabelled=pretraining), generator)
-            if not pretraining:
-                return total({"ce": batch.cross_entropy()})
-            queries, keys = batch.embeddings
+            if epoch >= int(params.pretraining_share * self.train_params.epochs):
+                return self.supervised_step(data, generator)
+            queries, keys = self.run(data, self.draw(data, generator), generator).embeddings
             own_copy = torch.eye(len(keys), dtype=torch.bool, device=keys.device)
             return total({"cl": contrast(queries, keys, own_copy, ~own_copy, params.temperature)})
 

@@ -1,5 +1,6 @@
 """The network that NEV-NCD and the methods it is compared with share, and the batches that they train on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch.nn import functional
 from ncd.discovery.params import NetworkParams
 from ncd.training.clustering import closeness, joint_centres, kmeans_centres
 from ncd.training.data import UNLABELLED, Encoder, TrainingSet, encode
+from ncd.training.loop import History, train
 from ncd.training.method import Method, ScaledLinear, Settings
 
 
@@ -31,6 +33,10 @@ class Batch:
         """Eq. 2."""
         count = self.labelled_count
         return functional.cross_entropy(self.logits[:, :count].flatten(0, 1), self.clips.targets[:count].repeat(2))
+
+
+Losses = dict[str, torch.Tensor]
+DiscoveryStep = Callable[[int, np.random.Generator], tuple[Batch, Losses]]
 
 
 class JointNetwork(Method):
@@ -75,27 +81,55 @@ class JointNetwork(Method):
         embeddings = self.embedding(self.encoder(inputs)).unflatten(0, (2, -1))
         return Batch(positions, clips, int((clips.labels != UNLABELLED).sum()), embeddings, self.head(embeddings))
 
+    def discover(
+        self, data: TrainingSet, step: DiscoveryStep, pretraining_epochs: int = 0, **aids: nn.Module
+    ) -> History:
+        """Train on the labels alone, and then by `step`, whose epochs count from there. `aids` train but are not kept.
 
-class ClusterStart:
-    """Teaches the novel outputs k-means' clusters for the first epochs.
+        A backbone that is being trained has no clusters to start from, until it has had some epochs on the labels.
+        """
+        start_epochs = self.network_params.cluster_start_epochs
+        first = max(pretraining_epochs, 0 if self.encoder.is_frozen else start_epochs)
+        first = min(first, self.train_params.epochs // 2)
+        start = ClusterStart(data, range(start_epochs))
+
+        def whole_step(epoch: int, generator: np.random.Generator) -> Losses:
+            if epoch < first:
+                return self.supervised_step(data, generator)
+            batch, losses = step(epoch - first, generator)
+            taught = start(self, batch, epoch - first)
+            return losses | taught | {"total": losses["total"] + taught.get("start", 0)}
+
+        trained = nn.ModuleDict({**dict(self.named_children()), "start": start, **aids}).to(data.inputs.device)
+        return train(trained, whole_step, self.train_params, len(data), self.name)
+
+    def supervised_step(self, data: TrainingSet, generator: np.random.Generator) -> Losses:
+        return total({"ce": self.run(data, self.draw(data, generator, unlabelled=False), generator).cross_entropy()})
+
+
+class ClusterStart(nn.Module):
+    """Teaches the novel outputs k-means' clusters for the first epochs of discovery.
 
     Self-labelling losses lock in the first grouping they meet, so a random start gives a random result.
-    A backbone that is still being trained has no clusters yet, and starts at random.
     """
 
-    def __init__(self, model: JointNetwork, data: TrainingSet) -> None:
-        self._known_count = len(model.classes)
-        self._epochs = model.network_params.cluster_start_epochs if model.encoder.is_frozen else 0
-        if self._epochs:
-            features = encode(model.encoder, data)
-            centres = kmeans_centres(features[data.labels == UNLABELLED], model.novel_count, model.train_params.seed)
-            self._clusters = closeness(features, centres).argmax(dim=1)
+    clusters: torch.Tensor
 
-    def losses(self, batch: Batch, epoch: int) -> dict[str, torch.Tensor]:
-        if epoch >= self._epochs:
+    def __init__(self, data: TrainingSet, epochs: range) -> None:
+        super().__init__()
+        self._data, self._epochs = data, epochs
+        self.register_buffer("clusters", torch.full((len(data),), -1))
+
+    def forward(self, model: JointNetwork, batch: Batch, epoch: int) -> dict[str, torch.Tensor]:
+        if epoch not in self._epochs:
             return {}
-        targets = self._clusters[batch.positions[batch.labelled_count :]].repeat(2)
-        return {"start": functional.cross_entropy(batch.unlabelled_logits[:, self._known_count :], targets)}
+        if self.clusters[0] < 0:
+            features = encode(model.encoder, self._data)
+            unlabelled = features[self._data.targets == UNLABELLED]
+            centres = kmeans_centres(unlabelled, model.novel_count, model.train_params.seed)
+            self.clusters = closeness(features, centres).argmax(dim=1)
+        targets = self.clusters[batch.positions[batch.labelled_count :]].repeat(2)
+        return {"start": functional.cross_entropy(batch.unlabelled_logits[:, len(model.classes) :], targets)}
 
 
 class ClusteredEmbedding(JointNetwork):

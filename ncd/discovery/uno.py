@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from ncd.discovery.network import Batch, ClusterStart, JointNetwork, total
+from ncd.discovery.network import Batch, JointNetwork, Losses, total
 from ncd.discovery.params import UnoParams
 from ncd.discovery.self_labelling import CosineHead, unified_loss
 from ncd.training.data import Encoder, TrainingSet
-from ncd.training.loop import History, train
+from ncd.training.loop import History
 from ncd.training.method import Settings
 
 PROJECTION_HIDDEN_WIDTH = 256
@@ -39,17 +39,18 @@ class Model(JointNetwork):
         self.register_buffer("best_head", torch.zeros((), dtype=torch.long))
 
     def fit(self, data: TrainingSet) -> History:
-        start = ClusterStart(self, data)
-        pretraining_epochs = int(self.params.pretraining_share * self.train_params.epochs)
+        def step(epoch: int, generator: np.random.Generator) -> tuple[Batch, Losses]:
+            batch = self.run(data, self.draw(data, generator), generator)
+            labels = batch.clips.targets[: batch.labelled_count]
+            logits = [torch.cat([batch.logits, head(batch.embeddings)], dim=2) for head in self.novel_heads]
+            terms = {
+                f"head_{at}": unified_loss(joint, len(self.classes), labels, self.params, swapped=True)
+                for at, joint in enumerate(logits)
+            }
+            # Only the first head starts from clusters; the others stay free to find better ones.
+            return replace(batch, logits=logits[0]), total(terms, dict.fromkeys(terms, 1 / len(terms)))
 
-        def step(epoch: int, generator: np.random.Generator) -> dict[str, torch.Tensor]:
-            pretraining = epoch < pretraining_epochs
-            batch = self.run(data, self.draw(data, generator, unlabelled=not pretraining), generator)
-            if pretraining:
-                return total({"ce": batch.cross_entropy()})
-            return self._discovery_losses(batch, start, epoch - pretraining_epochs)
-
-        history = train(self, step, self.train_params, len(data), self.name)
+        history = self.discover(data, step, int(self.params.pretraining_share * self.train_params.epochs))
         # By training loss, as the authors do, and never by accuracy.
         self.best_head.fill_(int(np.argmin([history[-1][f"head_{at}"] for at in range(self.params.heads)])))
         return history
@@ -58,14 +59,3 @@ class Model(JointNetwork):
         outputs = super().forward(batch)
         novel = self.novel_heads[int(self.best_head)](outputs["embedding"])
         return outputs | {"logits": torch.cat([outputs["logits"], novel], dim=1)}
-
-    def _discovery_losses(self, batch: Batch, start: ClusterStart, epoch: int) -> dict[str, torch.Tensor]:
-        labels = batch.clips.targets[: batch.labelled_count]
-        logits = [torch.cat([batch.logits, head(batch.embeddings)], dim=2) for head in self.novel_heads]
-        terms = {
-            f"head_{at}": unified_loss(joint, len(self.classes), labels, self.params, swapped=True)
-            for at, joint in enumerate(logits)
-        }
-        # Only the first head starts from clusters; the others stay free to find better ones.
-        terms |= start.losses(replace(batch, logits=logits[0]), epoch)
-        return total(terms, dict.fromkeys(terms, 1 / len(logits)))

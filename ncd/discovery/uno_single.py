@@ -1,13 +1,12 @@
 """UNO as NEV-NCD's paper runs it: one head that labels its own clips and retrains on them, with no swapping."""
 
 import numpy as np
-import torch
 
-from ncd.discovery.network import ClusterStart, JointNetwork, total
+from ncd.discovery.network import Batch, JointNetwork, Losses, total
 from ncd.discovery.params import UnoParams
 from ncd.discovery.self_labelling import CosineHead, unified_loss
 from ncd.training.data import Encoder, TrainingSet
-from ncd.training.loop import History, train
+from ncd.training.loop import History
 from ncd.training.method import Settings
 
 
@@ -18,12 +17,10 @@ class Model(JointNetwork):
         self.head = CosineHead(self.network_params.embedding_width, len(classes) + novel_count, self.params.temperature)
 
     def fit(self, data: TrainingSet) -> History:
-        start = ClusterStart(self, data)
-
-        def step(epoch: int, generator: np.random.Generator) -> dict[str, torch.Tensor]:
+        def step(epoch: int, generator: np.random.Generator) -> tuple[Batch, Losses]:
             batch = self.run(data, self.draw(data, generator), generator)
             labels = batch.clips.targets[: batch.labelled_count]
             unified = unified_loss(batch.logits, len(self.classes), labels, self.params, swapped=False)
-            return total({"unified": unified} | start.losses(batch, epoch))
+            return batch, total({"unified": unified})
 
-        return train(self, step, self.train_params, len(data), self.name)
+        return self.discover(data, step)

@@ -4,6 +4,8 @@ The clips are first cut into more parts than there can be actions. Parts then me
 known class, for as long as two are nearly as alike as each is with itself.
 """
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch.nn import functional
@@ -13,12 +15,14 @@ from ncd.training.data import UNLABELLED, TrainingSet
 from ncd.training.statistics import unit_means
 from ncd.training.takes import Takes, spectral_clusters, spectrum
 
-NEIGHBOURS = 6
+# More neighbours than a class has takes would link each to other classes.
+MIN_NEIGHBOURS, MAX_NEIGHBOURS, TAKES_PER_NEIGHBOUR = 3, 10, 9
 MIN_PARTS = 14
 MAX_PARTS = 400
 # Each well-separated cluster gives the graph one eigenvalue near 1.
 CLUSTER_EIGENVALUE = 0.8
 PARTS_PER_CLUSTER = 1.25
+PARTS_PER_COMPONENT = 1.3
 # Pairs within a group count only where there are hardly any others.
 SAME_GROUP_PAIR_WEIGHT = 0.02
 MIN_SELF_LIKENESS = 0.02
@@ -38,30 +42,35 @@ class Grouping:
         likeness, same_group = self.takes.likeness(self._sample)
         self._pair_weights = torch.where(same_group, SAME_GROUP_PAIR_WEIGHT, 1.0).fill_diagonal_(1e-6)
         self._weighted_likeness = likeness * self._pair_weights
-        self.parts = self._cut(likeness, count, seed)
-        self.components = self._join(count)
+        self._seed = seed
+        neighbours = min(max(len(likeness) // TAKES_PER_NEIGHBOUR, MIN_NEIGHBOURS), MAX_NEIGHBOURS)
+        values, self._eigenvectors = spectrum(likeness, neighbours, MAX_PARTS)
+        pieces = max(MIN_PARTS, round(PARTS_PER_CLUSTER * int((values > CLUSTER_EIGENVALUE).sum())))
+        self.components = self._join(self._cut(pieces, at_least=2 * (count or 0)), count)
         self.group_count = int(self.components.max()) + 1 - self.known_count
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """A cut a little finer than the components, along which one that holds two actions would come apart."""
+        return self._cut(round(PARTS_PER_COMPONENT * (self.known_count + self.group_count)) + 1)
 
     def kinship(self, numbering: np.ndarray) -> np.ndarray:
         """For each pair of numbers, how alike their takes are, relative to the likeness within each: 1 is as one."""
         return _relative(*self._pair_sums(numbering))
 
-    def _cut(self, likeness: torch.Tensor, count: int | None, seed: int) -> np.ndarray:
+    def _cut(self, wanted: int, at_least: int = 0) -> np.ndarray:
         labels = self.takes.labels
         in_pool = labels[self._sample] == UNLABELLED
         if not in_pool.any():
             return labels
-        values, eigenvectors = spectrum(likeness, NEIGHBOURS, MAX_PARTS)
-        wanted = max(MIN_PARTS, round(PARTS_PER_CLUSTER * int((values > CLUSTER_EIGENVALUE).sum())))
-        wanted = max(min(wanted, MAX_PARTS, in_pool.sum() // self._params.min_takes), 2 * (count or 0), 1)
+        wanted = max(min(wanted, MAX_PARTS, in_pool.sum() // self._params.min_takes), at_least, 1)
         pool = self._sample[in_pool]
-        cut = spectral_clusters(eigenvectors[in_pool], min(wanted, len(pool)), seed)
+        cut = spectral_clusters(self._eigenvectors[in_pool], min(wanted, len(pool)), self._seed)
         parts = (self.takes.vectors @ unit_means(self.takes.vectors[pool], cut, wanted).T).argmax(dim=1).numpy()
         parts[pool] = cut
         return _renumbered(np.where(labels == UNLABELLED, self.known_count + parts, labels), self.known_count)
 
-    def _join(self, count: int | None) -> np.ndarray:
-        components = self.parts
+    def _join(self, components: np.ndarray, count: int | None) -> np.ndarray:
         while True:
             merged = self._merged(components, count)
             components = settle(self.takes.vectors, merged, self.takes.labels)

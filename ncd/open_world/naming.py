@@ -1,5 +1,6 @@
 """From a few labelled clips to named groups, and which clips to ask about next."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,12 +9,14 @@ import torch
 from ncd.open_world.grouping import Grouping, settle
 from ncd.training.data import UNLABELLED
 
+TYPICAL_SHARE = 0.5
+
 
 class Naming:
     """`names` holds each component's class, or None. Several components may share one name.
 
-    A label speaks for its clip's whole group, or else its part, only if the clip is typical of it. A label on
-    a doubtful clip corrects that clip alone.
+    A group takes the name that most of its typical labelled clips have. Another name splits off the clip's part
+    if the clip is typical of that, and otherwise corrects the one clip.
     """
 
     def __init__(self, grouping: Grouping, classes: list[str], answers: Mapping[int, str]) -> None:
@@ -25,8 +28,12 @@ class Naming:
         self.pinned = grouping.takes.labels.copy()
         by_take = {int(grouping.takes.of_clip[position]): name for position, name in sorted(answers.items())}
         ranks = {take: self._rank(take, self.components == self.components[take]) for take in by_take}
-        for take in sorted(by_take, key=ranks.__getitem__):
-            self._apply(take, by_take[take], ranks[take])
+        takes = sorted(by_take, key=ranks.__getitem__)
+        for component in range(len(classes), len(self.names)):
+            votes = Counter(by_take[t] for t in takes if self.components[t] == component and ranks[t] <= TYPICAL_SHARE)
+            self.names[component] = max(votes, key=votes.__getitem__, default=None)
+        for take in takes:
+            self._apply(take, by_take[take])
         self.components = settle(self._vectors, self.components, self.pinned)
 
     def typicality(self, members: np.ndarray) -> np.ndarray:
@@ -48,14 +55,12 @@ class Naming:
         takes = [int(np.where(mask, self.typicality(mask), -np.inf).argmax()) for mask in masks if mask.any()]
         return list(dict.fromkeys(takes))
 
-    def _apply(self, take: int, name: str, rank_in_component: float) -> None:
+    def _apply(self, take: int, name: str) -> None:
         component = self.components[take]
         part = (self._grouping.parts == self._grouping.parts[take]) & (self.components == component)
-        if self.names[component] is None and rank_in_component <= 0.5:
-            self.names[component] = name
-        elif self.names[component] != name:
+        if self.names[component] != name:
             namesakes = [number for number, other in enumerate(self.names) if other == name]
-            speaks_for_part = self._rank(take, part) <= 0.5 and (self.pinned[part] == UNLABELLED).all()
+            speaks_for_part = self._rank(take, part) <= TYPICAL_SHARE and (self.pinned[part] == UNLABELLED).all()
             if speaks_for_part or not namesakes:
                 self.components[part if speaks_for_part else take] = len(self.names)
                 self.names.append(name)

@@ -12,10 +12,14 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_atomically(path, csv_text(header, rows).encode("utf-8", "backslashreplace"))
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Numbers stay numbers, negative ones too, and None is an empty cell."""
     text = io.StringIO()
     csv.writer(text).writerows([_guard(cell) for cell in row] for row in (header, *rows))
-    write_atomically(path, text.getvalue().encode("utf-8", "backslashreplace"))
+    return text.getvalue()
 
 
 def unguard(cell: str) -> str:

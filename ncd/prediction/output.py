@@ -2,11 +2,10 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ncd.pipeline.csv_files import write_csv
+from ncd.pipeline.csv_files import csv_text
 from ncd.prediction.options import OutputFormat
 from ncd.prediction.verdict import TimedVerdict
 
@@ -38,10 +37,7 @@ def _json(rows: Sequence[Row]) -> str:
 
 def _csv(rows: Sequence[Row]) -> str:
     cells = ([printable(value) if isinstance(value, str) else value for value in _values(*row)] for row in rows)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "predictions.csv")
-        write_csv(path, COLUMNS, cells)
-        return path.read_text(encoding="utf-8")
+    return csv_text(COLUMNS, cells).replace("\r\n", "\n")
 
 
 def _table(rows: Sequence[Row]) -> str:

@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 from ncd.errors import NcdError
 from ncd.pipeline import paths
 from ncd.pipeline.store import digest
+from ncd.project.fingerprints import fingerprints
+from ncd.project.pipeline import repository_file
 
 # New files here count even before `git add`. Elsewhere they might be videos.
 CODE = ("ncd", "stages", "dvc.yaml", str(paths.PARAMS))
@@ -37,7 +39,9 @@ class Snapshot:
             _git("add", "--all", "--", *(name for name in CODE if Path(name).exists()), index=index)
             self._tree = _git("write-tree", index=index)
         files = _git("ls-tree", "-rz", self._tree).split("\0")
-        self.code_digest = digest([f for f in files if not f.partition("\t")[2].startswith(WITHOUT_EFFECT_ON_RESULTS)])
+        files = [file for file in files if not file.partition("\t")[2].startswith(WITHOUT_EFFECT_ON_RESULTS)]
+        # A project made by `ncd init` keeps its code in the installed package.
+        self.code_digest = digest(files, fingerprints(repository_file("dvc.yaml")))
 
     def check_out(self, folder: Path, index: Path) -> None:
         """Unchanged files keep their times, and so their bytecode and compiled kernels."""
