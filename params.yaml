@@ -58,6 +58,7 @@ model:
   frozen: null
   frames: null
   size: null
+  flow_channels: false        # r2plus1d from scratch also sees the flow, and learns from far fewer clips
 
 embed:
   variants: 3                 # framings cached for each clip

@@ -31,7 +31,7 @@ from ncd.shards.reader import Shards
 
 SMALL_CLIPS = 2
 CLIPS_A_CLASS = 4
-MODEL = ModelParams(backbone="xclip", weights=None, frozen=True, frames=None, size=None)
+MODEL = ModelParams(backbone="xclip", weights=None, frozen=True, frames=None, size=None, flow_channels=False)
 EMBED = EmbedParams(variants=2, motion=False)
 
 

@@ -10,7 +10,9 @@ from ncd.errors import NcdError
 
 
 def model_params(backbone, weights=None, frames=None, size=None):
-    return ModelParams(backbone=backbone, weights=weights and str(weights), frozen=None, frames=frames, size=size)
+    return ModelParams(
+        backbone=backbone, weights=weights and str(weights), frozen=None, frames=frames, size=size, flow_channels=False
+    )
 
 
 def build(*settings, **named):
