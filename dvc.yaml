@@ -173,6 +173,38 @@ stages:
       - ncd/shards/writer.py
     outs: [data/shards]
 
+  audit:
+    cmd: python -m stages.audit
+    deps:
+      - data/scan/media.json
+      - data/split/split.json
+      - data/shards
+      - stages/audit.py
+      - ncd/__init__.py
+      - ncd/audit
+      - ncd/datasets/media.py
+      - ncd/datasets/roles.py
+      - ncd/errors.py
+      - ncd/pipeline/cluster.py
+      - ncd/pipeline/code.py
+      - ncd/pipeline/csv_files.py
+      - ncd/pipeline/documents.py
+      - ncd/pipeline/edits.py
+      - ncd/pipeline/locks.py
+      - ncd/pipeline/parallel.py
+      - ncd/pipeline/params_file.py
+      - ncd/pipeline/paths.py
+      - ncd/pipeline/stage.py
+      - ncd/pipeline/store.py
+      - ncd/runtime.py
+      - ncd/section.py
+      - ncd/shards/images.py
+      - ncd/shards/members.py
+      - ncd/shards/reader.py
+    outs: [data/audit]
+    metrics:
+      - metrics/audit.json: {cache: false}
+
   embed:
     cmd: python -m stages.embed
     params: [model, embed]

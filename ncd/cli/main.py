@@ -4,7 +4,9 @@ import typer
 
 from ncd.cli.flow import flow
 from ncd.cli.init import init
+from ncd.cli.pr import pr
 from ncd.cli.predict import predict
+from ncd.cli.prune import prune
 from ncd.cli.study import study
 from ncd.errors import one_line_errors
 
@@ -14,6 +16,8 @@ app.command(no_args_is_help=True)(init)
 app.command(no_args_is_help=True)(flow)
 app.command(no_args_is_help=True)(predict)
 app.command()(study)
+app.command()(pr)
+app.command()(prune)
 
 
 @app.callback()

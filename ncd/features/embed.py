@@ -48,7 +48,7 @@ def embed_dataset(
     names = {key: shards.checksum(key) for key in shards.keys}
     compute = partial(_embed_clips, shards=shards, recipe=recipe)
     with one_thread_per_worker():
-        shelf.fill({name: key for key, name in names.items()}, compute, CLIPS_PER_BATCH[device.type])
+        shelf.fill({name: key for key, name in names.items()}, compute, CLIPS_PER_BATCH[device.type], [layout.name])
     values = np.empty((len(names), params.variants, sum(stream.width for stream in streams)), np.float16)
     for row, name in zip(values, names.values(), strict=True):
         row[:] = np.fromfile(shelf.folder / name, np.float16).reshape(row.shape)
@@ -62,11 +62,16 @@ def one_thread_per_worker() -> threadpool_limits:
     return threadpool_limits(1)
 
 
+# A Dask worker is outside the stage's own limit, and more threads would change the last digits.
+_limit_threads_once = cache(one_thread_per_worker)
+
+
 def _embed_clips(
     keys: Sequence[str], shards: Shards, recipe: tuple[ModelParams, EmbedParams, torch.device, str]
 ) -> list[bytes]:
     with _loading:
         extractor = _shared_extractor(*recipe)
+        _limit_threads_once()
     features = extractor([Clip(shards.members(key)) for key in keys])
     if not np.isfinite(features).all():
         raise NcdError("the backbone gave features that are not finite; check model.weights")

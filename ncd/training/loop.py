@@ -1,16 +1,18 @@
 """The one training loop."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from ncd.errors import NcdError
+from ncd.training.checkpoints import Checkpoints, Progress
 from ncd.training.params import TrainParams
+from ncd.training.processes import is_lead, rank_and_count, shared_training
 
 # The mean of each named loss, by epoch.
 History = list[dict[str, float]]
@@ -28,26 +30,70 @@ def train(
 ) -> History:
     """Minimise `step` over the model's parameters. Those under `model.encoder` have the backbone's rate."""
     steps = params.steps_per_epoch or max(math.ceil(clip_count / params.batch_size), MIN_STEPS_PER_EPOCH)
+    with shared_training():
+        progress = _minimise(model, step, params, steps, description if is_lead() else None)
+    if not _is_finite(progress):
+        epoch = len(progress.history) + 1
+        raise NcdError(f"the loss turned NaN or infinite in epoch {epoch}; lower train.learning_rate")
+    model.eval()
+    return progress.history
+
+
+def _minimise(model: nn.Module, step: Step, params: TrainParams, steps: int, description: str | None) -> Progress:
+    """Run the epochs of `steps` steps each, or stop where the loss is no longer finite."""
     optimizer = _optimizer(model, params)
     full_rates = [group["lr"] for group in optimizer.param_groups]
-    history: History = []
     model.train()
-    for epoch in tqdm(range(params.epochs), description, disable=not description, mininterval=0.5):
-        sums: defaultdict[str, torch.Tensor | float] = defaultdict(float)
-        for number in range(epoch * steps, (epoch + 1) * steps):
-            for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
-                group["lr"] = rate * _decay(params, number / (params.epochs * steps))
-            losses = step(epoch, np.random.default_rng([params.seed, number]))
-            optimizer.zero_grad()
-            losses["total"].backward()
-            optimizer.step()
-            for name, loss in losses.items():
-                sums[name] += loss.detach()
-        history.append({name: float(total) / steps for name, total in sums.items()})
-        if not math.isfinite(history[-1]["total"]):
-            raise NcdError(f"the loss turned NaN or infinite in epoch {epoch + 1}; lower train.learning_rate")
-    model.eval()
-    return history
+    # Only a backbone has checkpoints. Heads on cached features take seconds.
+    checkpoints: Checkpoints | None = getattr(getattr(model, "encoder", None), "checkpoints", None)
+    progress = checkpoints.resume(model, optimizer) if checkpoints else Progress()
+    if rank_and_count()[1] > 1:
+        step = DistributedDataParallel(_StepModule(model, step), find_unused_parameters=True)
+    first, total = progress.steps_done, params.epochs * steps
+    for number in tqdm(
+        range(first, total), description, total, initial=first, disable=not description, mininterval=0.5
+    ):
+        for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
+            group["lr"] = rate * _decay(params, number / total)
+        optimizer.zero_grad()
+        losses = step(number // steps, np.random.default_rng([params.seed, number]))
+        losses["total"].backward()
+        optimizer.step()
+        progress.steps_done += 1
+        for name, loss in losses.items():
+            progress.sums[name] = progress.sums.get(name, 0.0) + loss.detach()
+        ends_epoch = progress.steps_done % steps == 0
+        # Reading the loss makes a GPU wait, which only a backbone's steps are long enough to hide.
+        if (ends_epoch or checkpoints) and not _is_finite(progress):
+            break
+        if ends_epoch:
+            progress.history.append({name: float(summed) / steps for name, summed in progress.sums.items()})
+            progress.sums = {}
+        if checkpoints and (checkpoints.is_due or progress.steps_done == total) and _trains_encoder(optimizer):
+            checkpoints.save(model, optimizer, progress)
+    return progress
+
+
+class _StepModule(nn.Module):
+    """A step as one forward pass of the model, which is what DDP wraps."""
+
+    def __init__(self, model: nn.Module, step: Step) -> None:
+        super().__init__()
+        self.model = model
+        self._step = step
+
+    def forward(self, epoch: int, generator: np.random.Generator) -> dict[str, torch.Tensor]:
+        # DDP would wait for the gradient of a term that is reported but not minimised.
+        losses = self._step(epoch, generator)
+        return {name: loss if name == "total" else loss.detach() for name, loss in losses.items()}
+
+
+def _is_finite(progress: Progress) -> bool:
+    return math.isfinite(progress.sums.get("total", 0.0))
+
+
+def _trains_encoder(optimizer: torch.optim.Optimizer) -> bool:
+    return any(parameter.grad is not None for parameter in optimizer.param_groups[-1]["params"])
 
 
 def _optimizer(model: nn.Module, params: TrainParams) -> torch.optim.Optimizer:
