@@ -1,0 +1,44 @@
+"""Trains NEV-NCD end to end on each of the paper's backbones, from `data/shards` and `data/split` alone.
+
+python -m benchmarks.backbones [--epochs 10] [--frames N] [--size N] [backbone ...]
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.machine import save
+from ncd.datasets.roles import read_truth
+from ncd.discovery.run import run_discovery
+from ncd.evaluation.discovery import discovery_metrics
+from ncd.evaluation.results import Results
+from ncd.pipeline import paths
+from ncd.pipeline.params_file import ParamsFile
+from ncd.training.setup import read_setup
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backbones", nargs="*", default=["r2plus1d", "slowfast", "p3d"])
+    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--frames", type=int)
+    parser.add_argument("--size", type=int)
+    options = parser.parse_args()
+    settings = ParamsFile().sections
+    settings["train"] |= {"epochs": options.epochs, "chunk_size": 32}
+    settings["network"]["cluster_start_epochs"] = options.epochs // 4
+    figures = {}
+    for backbone in options.backbones:
+        settings["model"] |= {"backbone": backbone, "frozen": False, "frames": options.frames, "size": options.size}
+        started = time.perf_counter()
+        with tempfile.TemporaryDirectory() as folder:
+            run_discovery("nev_ncd", read_setup(settings), None, settings, Path(folder))
+            metrics = discovery_metrics(Results.load(Path(folder)), read_truth(paths.HELD_OUT_TRUTH))
+        figures[backbone] = {"seconds": round(time.perf_counter() - started, 1), **metrics}
+        print(backbone, figures[backbone])
+        save("backbones", {"options": vars(options), "runs": figures})
+
+
+if __name__ == "__main__":
+    main()
