@@ -13,7 +13,8 @@ from ncd.shards.reader import Shards
 
 CANDIDATES = 8
 MIN_SIGNATURE_COSINE = 0.7
-MIN_LIKENESS = 0.93
+# Different takes before one static camera reach 0.85, and copies seldom fall below 0.92.
+MIN_LIKENESS = 0.9
 QUERIES_AT_ONCE = 256
 
 
