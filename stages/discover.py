@@ -2,9 +2,10 @@
 
 import sys
 
-from ncd.discovery.params import METHOD_SECTIONS, SHARED_SECTIONS, DiscoveryParams
+from ncd.discovery.params import SHARED_SECTIONS, DiscoveryParams
 from ncd.discovery.run import run_discovery
 from ncd.pipeline import paths
+from ncd.pipeline.documents import read_document
 from ncd.pipeline.params_file import ParamsFile
 from ncd.pipeline.stage import run_stage
 from ncd.training.setup import read_setup
@@ -12,7 +13,7 @@ from ncd.training.setup import read_setup
 
 def main(params: ParamsFile) -> None:
     name = sys.argv[1]
-    settings = params.plain([*SHARED_SECTIONS, *METHOD_SECTIONS[name]])
+    settings = params.plain(SHARED_SECTIONS) | read_document(paths.METHOD_SETTINGS / f"{name}.json")
     clusters = params.read("discovery", DiscoveryParams).clusters
     run_discovery(name, read_setup(settings), clusters, settings, paths.DISCOVERY / name)
 

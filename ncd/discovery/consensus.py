@@ -19,14 +19,12 @@ FOLDS = 5
 
 
 class Model(Method):
+    matches_views = True
+
     def __init__(self, encoder: Encoder, classes: list[str], novel_count: int, settings: Settings) -> None:
         super().__init__(encoder, classes, novel_count, settings)
         self.params = ConsensusParams.model_validate(settings["consensus"])
         self.classifier = KernelRidge(encoder.width)
-
-    @staticmethod
-    def view_whitening(settings: Settings) -> float:
-        return float(settings["features"]["whitening"])
 
     def fit(self, data: TrainingSet) -> History:
         history = self.train_encoder(data)

@@ -13,8 +13,8 @@ from ncd.training.method import Settings
 
 
 class Model(JointNetwork):
-    @staticmethod
-    def view_whitening(settings: Settings) -> float:
+    @classmethod
+    def view_whitening(cls, settings: Settings) -> float:
         return ViewsParams.model_validate(settings["views"]).whitening
 
     def fit(self, data: TrainingSet) -> History:

@@ -1,6 +1,5 @@
 """The baseline that trains on the labelled clips alone, and clusters the rest afterwards."""
 
-
 from ncd.discovery.network import ClusteredEmbedding
 from ncd.training.data import TrainingSet
 from ncd.training.loop import History, train

@@ -22,4 +22,6 @@ def open_world_metrics(results: Results, truth: Mapping[str, str]) -> dict[str, 
         right = np.array([*details["final_classes"], ""])[outputs["class"]] == names
         metrics["top1"] = float(right.mean())
         metrics["top1_with_rejection"] = float((right & ~outputs["rejected"]).mean())
+        if (known := np.isin(names, results.classes)).any():
+            metrics["false_reject_share"] = float(outputs["rejected"][known].mean())
     return metrics

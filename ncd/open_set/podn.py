@@ -13,6 +13,9 @@ from ncd.training.data import Encoder, TrainingSet, encode
 from ncd.training.method import Settings
 from ncd.training.statistics import class_means
 
+# D takes memory for clips × classes × classes numbers on the way.
+CLIPS_AT_ONCE = 4096
+
 
 def nearness(logits: torch.Tensor, prototypes: torch.Tensor, epsilon: float) -> torch.Tensor:
     """Eq. 4: D `[B, branches, classes]`, from prototypes `[classes, branches, classes]`."""
@@ -67,7 +70,7 @@ class Model(ClassifierDetector):
         return terms | {"total": terms["ce"] + weighted}
 
     def summarise(self, logits: torch.Tensor, targets: torch.Tensor) -> None:
-        self.triplet.fit(self._nearness(logits), targets)
+        self.triplet.fit(torch.cat([self._nearness(part) for part in logits.split(CLIPS_AT_ONCE)]), targets)
 
     def evidence(self, logits: torch.Tensor) -> Outputs:
         return self.triplet.ratios(self._nearness(logits))

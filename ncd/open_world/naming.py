@@ -1,10 +1,12 @@
 """From a few labelled clips to named groups, and which clips to ask about next."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
 import torch
+from scipy.stats import rankdata
 
 from ncd.open_world.grouping import Grouping, settle
 from ncd.training.data import UNLABELLED
@@ -26,8 +28,10 @@ class Naming:
         self.names: list[str | None] = [*classes, *[None] * grouping.group_count]
         self.components = grouping.components.copy()
         self.pinned = grouping.takes.labels.copy()
-        by_take = {int(grouping.takes.of_clip[position]): name for position, name in sorted(answers.items())}
-        ranks = {take: self._rank(take, self.components == self.components[take]) for take in by_take}
+        by_take = _one_name_for_each_take(answers, grouping.takes.of_clip)
+        ranks = np.zeros(len(self.components))
+        for component in set(self.components[list(by_take)]):
+            ranks[self.components == component] = self._ranks(self.components == component)
         takes = sorted(by_take, key=ranks.__getitem__)
         for component in range(len(classes), len(self.names)):
             votes = Counter(by_take[t] for t in takes if self.components[t] == component and ranks[t] <= TYPICAL_SHARE)
@@ -57,10 +61,12 @@ class Naming:
 
     def _apply(self, take: int, name: str) -> None:
         component = self.components[take]
-        part = (self._grouping.parts == self._grouping.parts[take]) & (self.components == component)
         if self.names[component] != name:
+            part = (self._grouping.parts == self._grouping.parts[take]) & (self.components == component)
             namesakes = [number for number, other in enumerate(self.names) if other == name]
-            speaks_for_part = self._rank(take, part) <= TYPICAL_SHARE and (self.pinned[part] == UNLABELLED).all()
+            speaks_for_part = (
+                self._ranks(part)[part[:take].sum()] <= TYPICAL_SHARE and (self.pinned[part] == UNLABELLED).all()
+            )
             if speaks_for_part or not namesakes:
                 self.components[part if speaks_for_part else take] = len(self.names)
                 self.names.append(name)
@@ -68,10 +74,20 @@ class Naming:
                 self.components[take] = max(namesakes, key=lambda number: self._nearness(take, number))
         self.pinned[take] = self.components[take]
 
-    def _rank(self, take: int, members: np.ndarray) -> float:
-        """The share of the members that are more typical than this take."""
-        typicality = self.typicality(members)
-        return float((typicality[members] > typicality[take]).mean())
+    def _ranks(self, members: np.ndarray) -> np.ndarray:
+        """For each of the members, the share of them that are more typical."""
+        return np.asarray((rankdata(-self.typicality(members)[members], "min") - 1) / members.sum())
 
     def _nearness(self, take: int, component: int) -> float:
         return float(torch.nan_to_num(self._vectors[self.components == component].mean(dim=0)) @ self._vectors[take])
+
+
+def _one_name_for_each_take(answers: Mapping[int, str], take_of_clip: np.ndarray) -> dict[int, str]:
+    votes: dict[int, Counter[str]] = {}
+    for position, name in sorted(answers.items()):
+        votes.setdefault(int(take_of_clip[position]), Counter())[name] += 1
+    for names in votes.values():
+        if len(names) > 1:
+            message = "Views of one performance are labelled %s; it is taken as %r"
+            logging.getLogger(__name__).warning(message, " and ".join(map(repr, names)), names.most_common()[0][0])
+    return {take: names.most_common()[0][0] for take, names in votes.items()}

@@ -7,8 +7,8 @@ from torch.nn import functional
 from ncd.open_set.params import RejectionParams
 from ncd.open_world.naming import Naming
 from ncd.open_world.params import IGNORED
-from ncd.training.calibration import calibration_folds, upper_quantile
-from ncd.training.data import Encoder, TrainingSet, encode
+from ncd.training.calibration import upper_quantile
+from ncd.training.data import UNLABELLED, Encoder, TrainingSet, encode
 from ncd.training.method import Method, Settings
 from ncd.training.ridge import KernelRidge
 from ncd.training.statistics import unit_means
@@ -23,6 +23,7 @@ class Model(Method):
     The last of the probabilities, after those of the classes, is for the groups that have no name.
     """
 
+    matches_views = True
     means: torch.Tensor
     scale: torch.Tensor
     threshold: torch.Tensor
@@ -36,39 +37,53 @@ class Model(Method):
         self.register_buffer("threshold", torch.zeros(()))
         self.register_buffer("usual_scores", torch.zeros(SCORE_QUANTILES))
 
-    @staticmethod
-    def view_whitening(settings: Settings) -> float:
-        return float(settings["features"]["whitening"])
-
-    def learn(self, data: TrainingSet, vectors: torch.Tensor, naming: Naming, components: np.ndarray) -> float | None:
-        """Fit to each clip's component. Return the accuracy on labelled clips of groups left out, if any can be."""
+    def learn(
+        self, data: TrainingSet, vectors: torch.Tensor, naming: Naming, components: np.ndarray, folds: list[np.ndarray]
+    ) -> None:
+        """Fit to each clip's component, and calibrate on the `folds`, whose clips a trained backbone has not seen."""
         self.classes = list(dict.fromkeys(name for name in naming.names if name not in (None, IGNORED)))
         outputs = [self.classes.index(n) if n in self.classes else len(self.classes) for n in naming.names]
-        labels, numbers = (
-            torch.tensor(outputs)[components].to(vectors.device),
-            torch.as_tensor(components).to(vectors.device),
-        )
-        rejection = RejectionParams.model_validate(self.settings["rejection"])
-        logits, scores, left_out = [], [], []
-        for fold in calibration_folds(data.relabelled(components), rejection.calibration_folds):
-            seen = vectors
-            if self.encoder.is_frozen:
-                # Refitted too, since the encoder draws together the clips that it has seen.
-                seen = encode(data.inputs.new_encoder(data[~fold], self.view_whitening(self.settings)), data)
+        labels = torch.tensor(outputs, device=vectors.device)[components]
+        numbers = torch.as_tensor(components, device=vectors.device)
+        logits, scores = [], []
+        for fold in folds:
+            seen = self._without(fold, data, vectors)
             self._fit(seen[~fold], labels[~fold], numbers[~fold])
             logits.append(self.classifier(seen[fold]))
             scores.append(self._score(seen[fold]))
-            left_out.append(np.flatnonzero(fold))
         self._fit(vectors, labels, numbers)
-        if not left_out:
-            return None
-        positions, all_logits, all_scores = np.concatenate(left_out), torch.cat(logits), torch.cat(scores)
-        errors = [functional.cross_entropy(scale * all_logits, labels[positions]) for scale in SCALES]
+        if folds:
+            positions = np.concatenate([np.flatnonzero(fold) for fold in folds])
+            self._calibrate(torch.cat(logits), torch.cat(scores), labels[positions], data.targets[positions] >= 0)
+
+    def labelled_accuracy(self, data: TrainingSet, vectors: torch.Tensor, folds: list[np.ndarray]) -> float | None:
+        """Cross-validated on the dataset's own labels alone, since each of them has shaped the groups."""
+        labelled, right = data.labels != UNLABELLED, []
+        for fold in folds:
+            judged = fold & labelled & np.isin(data.labels, data.labels[~fold])
+            if judged.any():
+                seen, teaching = self._without(fold, data, vectors), labelled & ~fold
+                ridge = KernelRidge(self.encoder.width).fit(seen[teaching], data.targets[teaching], len(data.classes))
+                right.append(ridge(seen[judged]).argmax(dim=1) == data.targets[judged])
+        return float(torch.cat(right).float().mean()) if right and len(data.classes) > 1 else None
+
+    def _without(self, fold: np.ndarray, data: TrainingSet, vectors: torch.Tensor) -> torch.Tensor:
+        """Every clip under an encoder fitted without the fold, as it draws together the clips that it has seen."""
+        if not self.encoder.is_frozen:
+            return vectors
+        return encode(data.inputs.new_encoder(data[~fold], self.view_whitening(self.settings)), data)
+
+    def _calibrate(self, logits: torch.Tensor, scores: torch.Tensor, labels: torch.Tensor, given: torch.Tensor) -> None:
+        errors = [functional.cross_entropy(scale * logits, labels) for scale in SCALES]
         self.scale.fill_(SCALES[torch.stack(errors).argmin()])
-        self.threshold = upper_quantile(all_scores, rejection.false_reject_share)
-        self.usual_scores = all_scores.quantile(torch.linspace(0, 1, SCORE_QUANTILES, device=all_scores.device))
-        right = (all_logits.argmax(dim=1) == labels[positions])[data.targets[positions] >= 0]
-        return float(right.float().mean()) if len(right) else None
+        share = RejectionParams.model_validate(self.settings["rejection"]).false_reject_share
+        # Unlabelled clips got their class for being near it, so labelled ones are the fairer sample if they suffice.
+        if given.sum() * share >= 2:
+            logits, scores = logits[given], scores[given]
+            # Those that an unnamed group claims are rejected whatever the threshold, and use up part of the share.
+            share = max(share - float((logits.argmax(dim=1) == len(self.classes)).float().mean()), 0)
+        self.threshold = upper_quantile(scores, share)
+        self.usual_scores = scores.quantile(torch.linspace(0, 1, SCORE_QUANTILES, device=scores.device))
 
     def forward(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:
         vectors = self.encoder(batch)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ncd.evaluation.results import MODEL_FILE, Results
 from ncd.open_set.oracle import Oracle
+from ncd.open_set.params import RejectionParams
 from ncd.open_world.findings import findings
 from ncd.open_world.found import FINDINGS_FILE
 from ncd.open_world.grouping import Grouping
@@ -15,6 +16,7 @@ from ncd.open_world.naming import Naming
 from ncd.open_world.params import GroupingParams, OpenWorldParams
 from ncd.open_world.recogniser import Model
 from ncd.pipeline.documents import write_document
+from ncd.training.calibration import calibration_folds
 from ncd.training.data import UNLABELLED, TrainingSet, encode, rows_of
 from ncd.training.method import Settings, new_method
 from ncd.training.saved import save_method
@@ -30,11 +32,16 @@ def run_open_world(
     loses_label = np.isin(setup.data.rows, rows_of(inputs, setup.mixed_pool))
     data = setup.data.relabelled(np.where(loses_label, UNLABELLED, setup.data.labels))
     model = new_method(Model, data, 0, settings)
-    history = model.train_encoder(data)
+    fold_count = RejectionParams.model_validate(settings["rejection"]).calibration_folds
+    # Training a backbone once for each fold would take too long, so it goes without one of them.
+    unseen = [] if model.encoder.is_frozen else calibration_folds(data, fold_count)[:1]
+    history = model.train_encoder(data[~unseen[0]] if unseen else data)
     vectors = encode(model.encoder, data)
     grouping = Grouping(
         vectors, data, GroupingParams(**settings["grouping"]), params.new_classes, model.train_params.seed
     )
+    if params.new_classes not in (None, grouping.group_count):
+        print(f"open_world.new_classes is {params.new_classes}, but the clips allow only {grouping.group_count} groups")
 
     keys = [inputs.keys[row] for row in data.rows]
     given = {position: answers[key] for position, key in enumerate(keys) if key in answers}
@@ -42,7 +49,9 @@ def run_open_world(
     oracle = Oracle(truth, inputs.keys)
     if setup.hidden_class_count and not given:
         naming = name_by_oracle(grouping, data, oracle, params.oracle_labels_per_class)
-    accuracy = model.learn(data, vectors, naming, naming.components[grouping.takes.of_clip])
+    components = naming.components[grouping.takes.of_clip]
+    folds = unseen or calibration_folds(data.relabelled(components), fold_count)
+    model.learn(data, vectors, naming, components, folds)
     save_method(folder / MODEL_FILE, model, setup.space)
 
     found = findings(as_the_user_left_it, grouping, data, vectors, params.suggestions)
@@ -53,7 +62,7 @@ def run_open_world(
         "groups_unnamed": sum(name is None for number, name in enumerate(naming.names) if number in naming.components),
         "labels": len(given) + len(oracle.answers),
         "new_class_count": setup.hidden_class_count,
-        "cross_validated_accuracy": accuracy,
+        "cross_validated_accuracy": model.labelled_accuracy(data, vectors, folds),
     }
     Results(setup.held_out_keys, model.predict(inputs, setup.held_out), data.classes, history, details).save(folder)
 

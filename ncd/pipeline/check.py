@@ -14,7 +14,7 @@ from ncd.open_set import params as open_set
 from ncd.open_world.params import GroupingParams, OpenWorldParams
 from ncd.pipeline import paths
 from ncd.pipeline.params_file import ParamsFile
-from ncd.runtime import device_name
+from ncd.runtime import checkpoint_seconds, device_name, processes
 from ncd.section import Section
 from ncd.shards.params import ShardParams
 from ncd.training.params import TrainParams
@@ -57,7 +57,8 @@ def check_project(params: ParamsFile, before_demo: bool = False) -> list[Listed]
     params.refuse_other_sections(SECTIONS)
     for name, model in SECTIONS.items():
         params.read(name, model)
-    device_name()
+    for variable in (device_name, processes, checkpoint_seconds):
+        variable()
     root = paths.user_path(params.read("data", DataParams).root)
     if before_demo and root == paths.DEMO.resolve():
         clips = listed_from_rows(planned_clips(params.read("demo", DemoParams)))

@@ -1,7 +1,7 @@
 """The one parallel map that all per-clip work goes through."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
@@ -39,8 +39,13 @@ def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], description: str | None = None
 ) -> Iterator[Result]:
     """Yield `function(item)` in order, under a progress bar if there is a description."""
+    return _with_progress(map_stream(function, items), len(items), description)
+
+
+def map_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`parallel_map` for items too large to list."""
     with closing(ThreadPool(function)) as pool:
-        yield from _with_progress(_ordered_results(pool, items), len(items), description)
+        yield from _ordered_results(pool, items)
 
 
 def map_batches(
@@ -65,9 +70,12 @@ def _with_progress(results: Iterator[Result], total: int, description: str | Non
     return iter(tqdm(results, description, total, disable=not (description and total), mininterval=0.5))
 
 
-def _ordered_results(pool: ThreadPool | ClusterPool, items: Sequence[Any]) -> Iterator[Any]:
+def _ordered_results(pool: ThreadPool | ClusterPool, items: Iterable[Any]) -> Iterator[Any]:
     """Only a few results are computed ahead, so memory stays flat however many items there are."""
     pending: deque[Callable[[], Any]] = deque()
-    for position in range(len(items)):
-        pending.extend(map(pool.start, items[position + len(pending) : position + 2 * pool.slots()]))
+    for item in items:
+        pending.append(pool.start(item))
+        while len(pending) >= 2 * pool.slots():
+            yield pending.popleft()()
+    while pending:
         yield pending.popleft()()

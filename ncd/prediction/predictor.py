@@ -9,12 +9,12 @@ from tqdm import tqdm
 from ncd.evaluation.results import MODEL_FILE
 from ncd.flow import resolve_device
 from ncd.pipeline import paths
-from ncd.pipeline.parallel import map_batches
+from ncd.pipeline.parallel import map_batches, map_stream
 from ncd.prediction.clips import ClipMaker
 from ncd.prediction.options import Windowing
 from ncd.prediction.saved_model import SavedModel
 from ncd.prediction.segments import Reading, timeline_segments
-from ncd.prediction.threads import map_stream, threads_as_in_embed
+from ncd.prediction.threads import threads_as_in_embed
 from ncd.prediction.verdict import TimedVerdict, Verdict
 from ncd.prediction.windows import Window, cut_windows
 from ncd.runtime import device_name

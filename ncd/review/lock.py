@@ -1,7 +1,9 @@
 """Whether `dvc.lock` is current, by code and params alone: `dvc status` needs the data, and `scan` is never clean."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,8 @@ from dvc.dependency import ParamsDependency
 from dvc.repo import Repo
 from dvc.utils.serialize import load_yaml
 
+from ncd.project.fingerprints import fingerprints
+from ncd.project.pipeline import repository_file
 from ncd.review.git import changed_files, last_commit_of
 
 LOCK = "dvc.lock"
@@ -53,6 +57,9 @@ def _changes(
     for path, dep in deps.items():
         if path not in read:
             yield path, "is a new dependency"
+        elif path in _installed_code():
+            if hashlib.md5(_installed_code()[path].encode(), usedforsecurity=False).hexdigest() != read[path]:
+                yield path, "differs from the installed ncd"
         elif any(Path(path).is_relative_to(out) or out.is_relative_to(path) for out in outs):
             if written.get(path, read[path]) != read[path]:
                 yield path, "was rebuilt after this stage ran"
@@ -62,6 +69,12 @@ def _changes(
             # The lock holds one hash for a whole folder.
             files = changed_files(path, commits) if Path(path).is_dir() else []
             yield from ((file, "changed") for file in files or [path])
+
+
+@cache
+def _installed_code() -> dict[str, str]:
+    """The files that stand for code in a project made by `ncd init`, as its first stage would write them now."""
+    return fingerprints(repository_file("dvc.yaml"))
 
 
 def _param_changes(stage: Any, record: dict[str, Any]) -> Iterator[tuple[str, str]]:

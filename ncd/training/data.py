@@ -9,6 +9,8 @@ import torch
 from torch import nn
 
 from ncd.datasets.roles import Split
+from ncd.errors import NcdError
+from ncd.pipeline import paths
 
 UNLABELLED = -1
 
@@ -57,13 +59,15 @@ class TrainingSet:
 
     @classmethod
     def from_split(cls, split: Split, inputs: Inputs) -> "TrainingSet":
-        """Clips that could not be decoded are left out, and so is a class that has none left."""
+        """Clips that could not be decoded are left out, which must not leave a class with none."""
         row_of = {key: row for row, key in enumerate(inputs.keys)}
         clips = [clip for clip in split.train if clip.key in row_of]
-        present = sorted({clip.label for clip in clips if clip.label is not None})
-        label_of = {None: UNLABELLED} | {label: index for index, label in enumerate(present)}
-        table = [(row_of[c.key], label_of[c.label], c.group, c.performance, c.view) for c in clips]
-        return cls(inputs, [split.known[label] for label in present], *np.array(table, int).reshape(-1, 5).T)
+        if lost := set(range(len(split.known))) - {clip.label for clip in clips}:
+            raise NcdError(f"no training clip of {split.known[min(lost)]!r} could be decoded; see {paths.BAD_CLIPS}")
+        table = [
+            (row_of[c.key], UNLABELLED if c.label is None else c.label, c.group, c.performance, c.view) for c in clips
+        ]
+        return cls(inputs, split.known, *np.array(table, int).reshape(-1, 5).T)
 
     def __len__(self) -> int:
         return len(self.rows)

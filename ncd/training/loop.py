@@ -20,6 +20,8 @@ History = list[dict[str, float]]
 Step = Callable[[int, np.random.Generator], dict[str, torch.Tensor]]
 
 MIN_STEPS_PER_EPOCH = 6
+# Heads on cached features have converged long before they have seen a large dataset 40 times.
+MAX_HEAD_STEPS_PER_EPOCH = 50
 SGD_MOMENTUM = 0.9
 # P-ODN divides the rate by ten at 20,000, 30,000 and 40,000 of its 50,000 steps.
 STEP_DECAY_AT = (0.4, 0.6, 0.8)
@@ -29,7 +31,9 @@ def train(
     model: nn.Module, step: Step, params: TrainParams, clip_count: int, description: str | None = None
 ) -> History:
     """Minimise `step` over the model's parameters. Those under `model.encoder` have the backbone's rate."""
-    steps = params.steps_per_epoch or max(math.ceil(clip_count / params.batch_size), MIN_STEPS_PER_EPOCH)
+    one_pass = max(math.ceil(clip_count / params.batch_size), MIN_STEPS_PER_EPOCH)
+    heads_only = not any(name.startswith("encoder.") for name, _ in model.named_parameters())
+    steps = params.steps_per_epoch or (min(one_pass, MAX_HEAD_STEPS_PER_EPOCH) if heads_only else one_pass)
     with shared_training():
         progress = _minimise(model, step, params, steps, description if is_lead() else None)
     if not _is_finite(progress):

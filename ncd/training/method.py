@@ -18,6 +18,9 @@ Settings = Mapping[str, Any]
 
 
 class Method(nn.Module):
+    # Ours use a dataset's synchronous views. The papers' methods and the baselines do not.
+    matches_views = False
+
     def __init__(self, encoder: Encoder, classes: list[str], novel_count: int, settings: Settings) -> None:
         super().__init__()
         self.encoder = encoder
@@ -26,13 +29,10 @@ class Method(nn.Module):
         self.settings = settings
         self.train_params = TrainParams.model_validate(settings["train"])
 
-    @staticmethod
-    def view_whitening(settings: Settings) -> float:
-        """How strongly a frozen encoder damps what differs between the views of one performance.
-
-        The papers' methods and the baselines leave it alone, and ours damp it as they do a class's own spread.
-        """
-        return 0.0
+    @classmethod
+    def view_whitening(cls, settings: Settings) -> float:
+        """How strongly a frozen encoder damps what differs between the views of one performance."""
+        return float(settings["features"]["whitening"]) if cls.matches_views else 0.0
 
     @property
     def name(self) -> str:
