@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from ncd.datasets.roles import Split, TrainingClip
 from ncd.features.streams import Stream
 from ncd.features.table import FeatureTable
 from ncd.training.setup import cached_setup
 from tests.project import changed_params
+
+# As the stages do for heads. More threads also crawl beside other test workers.
+torch.set_num_threads(1)
 
 WIDTH = 96
 QUICK = {"features.dimensions": 48, "train.epochs": 20, "network.embedding_width": 128, "growth.steps": 50}

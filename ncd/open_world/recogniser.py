@@ -25,6 +25,7 @@ class Model(Method):
 
     matches_views = True
     means: torch.Tensor
+    allowances: torch.Tensor  # how much further from each mean a clip may lie than from a known class's
     scale: torch.Tensor
     threshold: torch.Tensor
     usual_scores: torch.Tensor
@@ -33,6 +34,7 @@ class Model(Method):
         super().__init__(encoder, classes, novel_count, settings)
         self.classifier = KernelRidge(encoder.width)
         self.register_buffer("means", torch.zeros(0, encoder.width))
+        self.register_buffer("allowances", torch.zeros(0))
         self.register_buffer("scale", SCALES[len(SCALES) // 2].clone())
         self.register_buffer("threshold", torch.zeros(()))
         self.register_buffer("usual_scores", torch.zeros(SCORE_QUANTILES))
@@ -54,7 +56,12 @@ class Model(Method):
         self._fit(vectors, labels, numbers)
         if folds:
             positions = np.concatenate([np.flatnonzero(fold) for fold in folds])
-            self._calibrate(torch.cat(logits), torch.cat(scores), labels[positions], data.targets[positions] >= 0)
+            errors = [functional.cross_entropy(scale * torch.cat(logits), labels[positions]) for scale in SCALES]
+            self.scale.fill_(SCALES[torch.stack(errors).argmin()])
+            is_new = numbers[positions] >= len(data.classes)
+            self._calibrate(
+                torch.cat(logits), torch.cat(scores), data.targets[positions] >= 0, is_new, len(data.classes)
+            )
 
     def labelled_accuracy(self, data: TrainingSet, vectors: torch.Tensor, folds: list[np.ndarray]) -> float | None:
         """Cross-validated on the dataset's own labels alone, since each of them has shaped the groups."""
@@ -73,17 +80,21 @@ class Model(Method):
             return vectors
         return encode(data.inputs.new_encoder(data[~fold], self.view_whitening(self.settings)), data)
 
-    def _calibrate(self, logits: torch.Tensor, scores: torch.Tensor, labels: torch.Tensor, given: torch.Tensor) -> None:
-        errors = [functional.cross_entropy(scale * logits, labels) for scale in SCALES]
-        self.scale.fill_(SCALES[torch.stack(errors).argmin()])
+    def _calibrate(
+        self, logits: torch.Tensor, scores: torch.Tensor, given: torch.Tensor, is_new: torch.Tensor, known_count: int
+    ) -> None:
+        """From left-out clips, of which some were `given` their label and some belong to new groups."""
         share = RejectionParams.model_validate(self.settings["rejection"]).false_reject_share
+        self.threshold, usual = upper_quantile(scores, share), scores
         # Unlabelled clips got their class for being near it, so labelled ones are the fairer sample if they suffice.
         if given.sum() * share >= 2:
-            logits, scores = logits[given], scores[given]
             # Those that an unnamed group claims are rejected whatever the threshold, and use up part of the share.
-            share = max(share - float((logits.argmax(dim=1) == len(self.classes)).float().mean()), 0)
-        self.threshold = upper_quantile(scores, share)
-        self.usual_scores = scores.quantile(torch.linspace(0, 1, SCORE_QUANTILES, device=scores.device))
+            claimed = float((logits[given].argmax(dim=1) == len(self.classes)).float().mean())
+            self.threshold, usual = upper_quantile(scores[given], max(share - claimed, 0)), scores[given]
+            # The whitening was learned from the known classes, and leaves new ones wider.
+            if is_new.any():
+                self.allowances[known_count:] = (upper_quantile(scores[is_new], share) - self.threshold).clamp(min=0)
+        self.usual_scores = usual.quantile(torch.linspace(0, 1, SCORE_QUANTILES, device=usual.device))
 
     def forward(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:
         vectors = self.encoder(batch)
@@ -105,6 +116,7 @@ class Model(Method):
     def _fit(self, vectors: torch.Tensor, labels: torch.Tensor, components: torch.Tensor) -> None:
         self.classifier.fit(vectors, labels, len(self.classes) + 1)
         self.means = unit_means(vectors, components, int(components.max()) + 1)
+        self.allowances = self.means.new_zeros(len(self.means))
 
     def _score(self, vectors: torch.Tensor) -> torch.Tensor:
-        return -(vectors @ self.means.T).amax(dim=1)
+        return -(vectors @ self.means.T + self.allowances).amax(dim=1)

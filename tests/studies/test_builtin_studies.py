@@ -11,7 +11,7 @@ from ncd.studies.definition import builtin_studies, presets
 from ncd.studies.inputs import checked_clips
 from ncd.studies.metrics import TASK_OF_METHOD
 
-PUBLIC_DATA_OF = {"ucf10": "ucf10", "ixmas": "ixmas", "views_ixmas": "ixmas"}
+PUBLIC_DATA_OF = {"ucf10": "ucf10", "ixmas": "ixmas", "views_ixmas": "ixmas", "scratch_ixmas": "ixmas"}
 
 
 def check_sections(plan):
