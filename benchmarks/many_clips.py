@@ -15,9 +15,11 @@ import numpy as np
 from benchmarks.machine import save
 from benchmarks.timing import timed
 from ncd.datasets.roles import Split, TrainingClip, write_split, write_truth
+from ncd.discovery import params as discovery
 from ncd.features.motion import MOTION_STREAMS
 from ncd.features.streams import Stream
 from ncd.features.table import FeatureTable
+from ncd.open_set import params as open_set
 from ncd.pipeline import paths
 from ncd.pipeline.documents import write_document
 from ncd.pipeline.params_file import ParamsFile
@@ -52,6 +54,9 @@ def write_inputs(clips: int, project: Path) -> None:
     write_truth(project / paths.HELD_OUT_TRUTH, {key: truth[key] for key in held_out})
     write_truth(project / paths.ANSWERS, {})
     write_document(project / paths.BAD_CLIPS, clips=[])
+    params = ParamsFile(project / paths.PARAMS)
+    for method, sections in (discovery.METHOD_SECTIONS | open_set.METHOD_SECTIONS).items():
+        write_document(project / paths.METHOD_SETTINGS / f"{method}.json", **params.plain(sections))
 
 
 def main() -> None:
