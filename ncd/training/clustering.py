@@ -1,7 +1,10 @@
 """k-means on tensors."""
 
+import warnings
+
 import torch
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
 from ncd.training.data import UNLABELLED, TrainingSet
 from ncd.training.statistics import class_means
@@ -11,7 +14,9 @@ RESTARTS = 10
 
 def kmeans_centres(vectors: torch.Tensor, count: int, seed: int) -> torch.Tensor:
     """`[count, width]`: the best of several starts, by inertia."""
-    clusters = KMeans(count, n_init=RESTARTS, random_state=seed).fit(vectors.cpu().numpy())
+    # Fewer distinct points than clusters only leaves some empty, which every caller allows for.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        clusters = KMeans(count, n_init=RESTARTS, random_state=seed).fit(vectors.cpu().numpy())
     return torch.as_tensor(clusters.cluster_centers_).to(vectors)
 
 
