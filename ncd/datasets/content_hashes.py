@@ -5,7 +5,6 @@ import json
 import os
 import stat
 import time
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -85,12 +84,8 @@ def _read_cache(cache: Path) -> dict[str, str]:
 
 
 def _add_to_cache(cache: Path, entries: dict[str, str]) -> None:
+    from ncd.pipeline.store import write_atomically
+
     # Read again, to keep what another run has added meanwhile.
     kept = {path: entry for path, entry in _read_cache(cache).items() if path in entries or _stamp(path)}
-    cache.parent.mkdir(parents=True, exist_ok=True)
-    draft = cache.with_name(f"{cache.name}.{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_text(json.dumps(kept | entries), encoding="utf-8")
-        draft.replace(cache)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(cache, json.dumps(kept | entries).encode())
