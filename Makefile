@@ -1,11 +1,11 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup repro test lint deps ffmpeg
+.PHONY: setup repro test lint ffmpeg
 
 repro: setup
 	dvc repro
-	@dvc metrics show
+	@python -m ncd.workflow.summary
 
 test: setup
 	pytest -n auto --dist loadfile
@@ -13,10 +13,8 @@ test: setup
 lint: setup
 	ruff check .
 	ruff format --check .
+	lint-imports
 	mypy
-
-deps: setup
-	python -m ncd.pipeline.deps
 
 setup: .venv/installed ffmpeg
 

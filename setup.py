@@ -7,7 +7,7 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-SOURCE = runpy.run_path("ncd/project/source.py")
+SOURCE = runpy.run_path("ncd/workflow/project/source.py")
 PIPELINE_FILES = [path for pattern in SOURCE["PATTERNS"] for path in sorted(Path().glob(pattern))]
 
 

@@ -8,14 +8,15 @@ import tempfile
 import time
 from pathlib import Path
 
+from ncd.methods.discovery.run import run_discovery
+
 from benchmarks.machine import save
-from ncd.datasets.roles import read_truth
-from ncd.discovery.run import run_discovery
-from ncd.evaluation.discovery import discovery_metrics
+from ncd.datasets.split import read_truth
+from ncd.evaluation.metrics import discovery_metrics
 from ncd.evaluation.results import Results
-from ncd.pipeline import paths
-from ncd.pipeline.params_file import ParamsFile
-from ncd.training.setup import read_setup
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.runs import read_setup
 
 
 def main() -> None:

@@ -13,22 +13,22 @@ from typing import Any
 
 import numpy as np
 import torch
+from ncd.methods.open_set.detector import Detector, with_label
+from ncd.methods.open_world.run import run_open_world
 
 from benchmarks.machine import save
-from ncd.datasets.annotations import read_annotations
+from ncd.datasets.clips import read_annotations
 from ncd.datasets.holdout import hold_out, last_groups
-from ncd.datasets.params import SplitParams
+from ncd.datasets.settings import SplitParams
 from ncd.datasets.split import draw_split
-from ncd.evaluation.open_world import open_world_metrics
+from ncd.evaluation.metrics import open_world_metrics
 from ncd.evaluation.results import Results
 from ncd.features.table import FeatureTable
-from ncd.open_set.detector import Detector, with_label
-from ncd.open_world.run import run_open_world
-from ncd.pipeline import paths
-from ncd.pipeline.params_file import ParamsFile
-from ncd.project.pipeline import repository_file
-from ncd.training.method import method_class, new_method
-from ncd.training.setup import cached_setup
+from ncd.methods.base import method_class, new_method
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.project.pipeline import repository_file
+from ncd.workflow.runs import cached_setup
 
 SEEDS = range(5)
 MAX_NEW_CLASSES = 5

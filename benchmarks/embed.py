@@ -17,17 +17,16 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import normalize
 
 from benchmarks.machine import save
-from ncd.backbones.params import ModelParams
-from ncd.datasets.annotations import read_annotations
+from ncd.core.device import precision_name, torch_device
+from ncd.core.machine import workers
+from ncd.core.parallel import map_batches
+from ncd.datasets.clips import read_annotations
 from ncd.errors import NcdError, one_line_errors
 from ncd.features.embed import CLIPS_PER_BATCH, one_thread_per_worker
 from ncd.features.extractor import Extractor
-from ncd.features.params import EmbedParams
-from ncd.hardware import precision_name, torch_device
-from ncd.pipeline.parallel import map_batches
-from ncd.pipeline.paths import ANNOTATIONS, SHARDS
-from ncd.runtime import workers
-from ncd.shards.reader import Shards
+from ncd.features.settings import EmbedParams, ModelParams
+from ncd.video.shards import Shards
+from ncd.workflow.paths import ANNOTATIONS, SHARDS
 
 SMALL_CLIPS = 2
 CLIPS_A_CLASS = 4

@@ -13,8 +13,8 @@ import ffmpeg
 
 from benchmarks.machine import save
 from benchmarks.timing import NCD, timed
-from ncd.datasets.video_files import find_videos
 from ncd.errors import NcdError, one_line_errors
+from ncd.video.files import find_videos
 
 SMALL_CLIPS = 2
 CLIP_FRAMES = 24

@@ -22,13 +22,13 @@ from torch.utils.data import DataLoader
 from torchvision.transforms import v2
 
 from benchmarks.machine import save
+from ncd.core.machine import workers
 from ncd.errors import one_line_errors
-from ncd.pipeline.paths import SHARDS
-from ncd.runtime import workers
-from ncd.shards import framing
-from ncd.shards.cutting import ClipFormat
-from ncd.shards.loader import load_batch
-from ncd.shards.reader import Shards
+from ncd.features import framing
+from ncd.features.framing import ClipFormat
+from ncd.training.clips import load_batch
+from ncd.video.shards import Shards
+from ncd.workflow.paths import SHARDS
 
 BATCH_SIZE = 16
 SMALL_BATCHES_A_WORKER = 2

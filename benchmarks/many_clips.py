@@ -14,16 +14,15 @@ import numpy as np
 
 from benchmarks.machine import save
 from benchmarks.timing import timed
-from ncd.datasets.roles import Split, TrainingClip, write_split, write_truth
-from ncd.discovery import params as discovery
+from ncd.core.files import write_document
+from ncd.datasets.split import Split, TrainingClip, write_split, write_truth
 from ncd.features.motion import MOTION_STREAMS
-from ncd.features.streams import Stream
-from ncd.features.table import FeatureTable
-from ncd.open_set import params as open_set
-from ncd.pipeline import paths
-from ncd.pipeline.documents import write_document
-from ncd.pipeline.params_file import ParamsFile
-from ncd.project.source import source_file
+from ncd.features.table import FeatureTable, Stream
+from ncd.methods.discovery import params as discovery
+from ncd.methods.open_set import params as open_set
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.project.source import source_file
 
 CLASSES, NOVEL, GROUPS, HELD_OUT_GROUPS, VARIANTS = 100, 10, 50, 10, 3
 STREAMS = [*(Stream(name, 768) for name in ("action", "pose", "pose_change")), *MOTION_STREAMS]

@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks.machine import save
 from benchmarks.timing import DVC, NCD, timed
 from ncd.errors import one_line_errors
-from ncd.pipeline import paths
+from ncd.workflow import paths
 
 STAGES = ("demo", "scan", "split", "decode", "flow", "shard", "embed", "discover", "open_set", "open_world")
 LAST_STAGES = ("evaluate", "audit", "report")

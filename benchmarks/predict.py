@@ -17,17 +17,17 @@ import numpy as np
 
 from benchmarks.machine import save
 from benchmarks.timing import NCD, timed
-from ncd.datasets.media import read_media
-from ncd.datasets.params import DataParams
-from ncd.datasets.roles import read_truth
+from ncd.datasets.names import UNKNOWN
+from ncd.datasets.settings import DataParams
+from ncd.datasets.split import read_truth
 from ncd.errors import NcdError, one_line_errors
 from ncd.evaluation.results import Results
-from ncd.pipeline import paths
-from ncd.pipeline.params_file import ParamsFile
-from ncd.prediction.verdict import UNKNOWN
 from ncd.video.decode import segments_by_key
 from ncd.video.frames import scale_filter, stream_frames
+from ncd.video.media import read_media
 from ncd.video.process import Segment, command_line
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
 
 FRAMES_A_SECOND = 30
 HD_SIZE = (1280, 720)

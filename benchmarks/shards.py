@@ -16,20 +16,18 @@ import numpy as np
 
 from benchmarks.machine import save
 from benchmarks.timing import DVC, NCD, timed
-from ncd.datasets.media import read_media
-from ncd.datasets.video_files import find_videos
+from ncd.core.parallel import parallel_map
 from ncd.errors import one_line_errors
 from ncd.flow.clip import flow_dataset
 from ncd.flow.params import FlowParams
-from ncd.pipeline import paths
-from ncd.pipeline.parallel import parallel_map
-from ncd.pipeline.params_file import ParamsFile
-from ncd.shards.params import ShardParams
-from ncd.shards.writer import write_shards
 from ncd.video.decode import decode_dataset, segments_by_key
+from ncd.video.files import find_videos
 from ncd.video.frames import scale_filter
-from ncd.video.params import DecodeParams
-from ncd.video.sampling import Sampling
+from ncd.video.media import read_media
+from ncd.video.sampling import DecodeParams, Sampling
+from ncd.video.shards import ShardParams, write_shards
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
 
 SMALL_CLIPS = 4
 RECIPE_BOUND_PIXELS = 20

@@ -1,12 +1,12 @@
-"""Stop on a bad setting before the demo is rendered. It writes nothing, so no stage depends on its code."""
+"""Stop on an impossible split before the demo is rendered. It writes nothing, so no stage depends on its code."""
 
-from ncd.pipeline.check import check_project
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
+from ncd.workflow.check import check_dataset
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
-    check_project(params, before_demo=True)
+    check_dataset(params, before_demo=True)
 
 
 if __name__ == "__main__":

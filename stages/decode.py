@@ -1,23 +1,30 @@
 """Decode each clip's sampled frames."""
 
-from ncd.datasets.media import read_media
-from ncd.datasets.params import DataParams
-from ncd.pipeline import paths
-from ncd.pipeline.documents import write_document
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
-from ncd.video.decode import decode_dataset
-from ncd.video.params import DecodeParams
-from ncd.video.sampling import write_samplings
+from ncd.core.files import write_document
+from ncd.core.machine import store_folder
+from ncd.datasets.settings import DataParams
+from ncd.errors import TransientError
+from ncd.video.decode import decode_dataset, refuse_many_bad_clips
+from ncd.video.media import read_media
+from ncd.video.sampling import DecodeParams, write_samplings
+from ncd.workflow import paths
+from ncd.workflow.outs import export_clips
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
     root = paths.user_path(params.read("data", DataParams).root)
-    clips = read_media(paths.MEDIA)
-    samplings, reasons = decode_dataset(root, clips, params.read("decode", DecodeParams), paths.store(), paths.FRAMES)
+    clips, decode = read_media(paths.MEDIA), params.read("decode", DecodeParams)
+    frames, samplings, failures = decode_dataset(root, clips, decode, store_folder())
+    refuse_many_bad_clips(clips, failures, decode)
+    export_clips(frames, paths.FRAMES)
     write_samplings(paths.SAMPLINGS, samplings)
-    bad = [{"key": c.key, "path": c.path, "reason": reasons[c.key]} for c in clips if c.key in reasons]
+    bad = [{"key": c.key, "path": c.path, "reason": str(failures[c.key])} for c in clips if c.key in failures]
     write_document(paths.BAD_CLIPS, clips=bad)
+    # DVC hashes this dependency after the stage, and the next scan empties it. So these clips are tried again.
+    if retries := [key for key, error in failures.items() if isinstance(error, TransientError)]:
+        write_document(paths.RETRIES, keys=retries)
 
 
 if __name__ == "__main__":

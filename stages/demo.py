@@ -1,10 +1,10 @@
 """Render the demo's videos."""
 
-from ncd.demo.params import DemoParams
-from ncd.demo.render import render_demo
-from ncd.pipeline import paths
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
+from ncd.datasets.demo.plan import DemoParams
+from ncd.datasets.demo.render import render_demo
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:

@@ -1,19 +1,25 @@
-"""Cache the features of a frozen backbone and of the flow."""
+"""Cache the features of a frozen backbone and of the flow. A backbone that trains end to end has none."""
 
-from ncd.backbones.params import ModelParams
-from ncd.features.embed import embed_dataset
-from ncd.features.params import EmbedParams
-from ncd.pipeline import paths
-from ncd.pipeline.documents import read_document
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
-from ncd.shards.reader import Shards
+import numpy as np
+
+from ncd.core.machine import store_folder
+from ncd.features.embed import embed_clips
+from ncd.features.table import Features
+from ncd.video.shards import Shards
+from ncd.workflow import paths
+from ncd.workflow.outs import note_origin
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
-    model, embed = params.read("model", ModelParams), params.read("embed", EmbedParams)
-    checksums = read_document(paths.WEIGHTS_CHECKSUMS)
-    embed_dataset(Shards(paths.SHARDS), model, embed, checksums, paths.store()).save(paths.FEATURES)
+    recipe = params.recipe()
+    if recipe.model.is_frozen:
+        features, entries = embed_clips(Shards(paths.SHARDS), recipe, store_folder())
+        note_origin(entries, paths.FEATURES)
+    else:
+        features = Features([], [], np.empty((0, 0, 0), np.float16))
+    features.save(paths.FEATURES)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,20 @@
 """Score every method's predictions into the metrics and plots."""
 
-from ncd.datasets.roles import read_split, read_truth
-from ncd.discovery.params import DiscoveryParams
+from ncd.core.files import read_document, write_json
+from ncd.datasets.split import read_split, read_truth
 from ncd.evaluation.files import write_evaluation
 from ncd.evaluation.results import Results
-from ncd.open_set.params import OpenSetParams
-from ncd.pipeline import paths
-from ncd.pipeline.documents import read_document, write_json
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
+from ncd.methods import DISCOVERY, OPEN_SET
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
     # A method that was dropped from its list leaves its files behind, so the lists decide what is read.
-    discovery = {m: Results.load(paths.DISCOVERY / m) for m in params.read("discovery", DiscoveryParams).methods}
-    open_set = {m: Results.load(paths.OPEN_SET / m) for m in params.read("open_set", OpenSetParams).methods}
+    listed = params.method_names()
+    discovery = {name: Results.load(paths.DISCOVERY / name) for name in listed[DISCOVERY]}
+    open_set = {name: Results.load(paths.OPEN_SET / name) for name in listed[OPEN_SET]}
     open_world = Results.load(paths.OPEN_WORLD)
     write_evaluation(discovery, open_set, open_world, read_truth(paths.HELD_OUT_TRUTH), paths.METRICS)
     split = read_split(paths.SPLIT)

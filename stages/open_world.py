@@ -1,18 +1,17 @@
-"""Group the unlabelled clips, learn the names given to them, and save the model that `ncd predict` uses."""
+"""Cluster the unlabelled clips, learn the names given to them, and save the model that `ncd predict` uses."""
 
-from ncd.datasets.roles import read_truth
-from ncd.open_world.params import SECTIONS
-from ncd.open_world.run import run_open_world
-from ncd.pipeline import paths
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
-from ncd.training.setup import read_setup
+from ncd.datasets.split import read_truth
+from ncd.methods import OPEN_WORLD
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.runs import open_task, run_open_world
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
-    settings = params.plain(SECTIONS)
     answers, truth = read_truth(paths.ANSWERS), read_truth(paths.TRAINING_TRUTH)
-    run_open_world(read_setup(settings), answers, truth, settings, paths.OPEN_WORLD)
+    with open_task(OPEN_WORLD, params) as (model, task):
+        run_open_world(model, task, answers, truth, paths.OPEN_WORLD)
 
 
 if __name__ == "__main__":

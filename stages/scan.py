@@ -1,40 +1,42 @@
-"""Check the params, and record what DVC cannot watch itself: videos, labels, local weights, methods' settings."""
+"""Record what DVC cannot watch itself: the videos, the labels, local weights and the code of the user's methods."""
 
-from ncd.backbones.checksums import weights_checksums
-from ncd.backbones.params import ModelParams
-from ncd.datasets.annotations import write_annotations
-from ncd.datasets.answers import labels_by_key
-from ncd.datasets.labels_file import LabelsFile
-from ncd.datasets.media import write_media
-from ncd.datasets.params import DataParams, SplitParams
+from itertools import chain
+
+from ncd.core.files import write_document
+from ncd.core.fingerprint import fingerprint
+from ncd.core.machine import store_folder
+from ncd.datasets.clips import write_annotations
+from ncd.datasets.labels import LabelsFile, labels_by_key
 from ncd.datasets.scan import scan
+from ncd.datasets.settings import DataParams, SplitParams
 from ncd.datasets.windows import Windowing
-from ncd.discovery import params as discovery
-from ncd.open_set import params as open_set
-from ncd.pipeline import paths
-from ncd.pipeline.check import check_project
-from ncd.pipeline.documents import write_document
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
+from ncd.features.settings import ModelParams
+from ncd.features.weights import weights_checksums
+from ncd.methods import is_import_path
+from ncd.video.media import write_media
+from ncd.workflow import paths
+from ncd.workflow.check import check_dataset
+from ncd.workflow.outs import refill_store
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
-    clips = check_project(params)
-    hash_cache = paths.store() / "hashes.json"
+    clips, store = check_dataset(params), store_folder()
     data = params.read("data", DataParams)
     root = paths.user_path(data.root)
-    windowing = Windowing(data.max_unlabelled_seconds, data.window_seconds, paths.store())
-    media, annotations = scan(root, clips, hash_cache, windowing)
+    media, annotations = scan(root, clips, store, Windowing(data.max_unlabelled_seconds, data.window_seconds, store))
     write_media(paths.MEDIA, media)
     write_annotations(paths.ANNOTATIONS, annotations)
     labels = LabelsFile.read(paths.user_path(data.labels))
-    answers = labels_by_key(labels, root, annotations, params.read("split", SplitParams), hash_cache)
+    answers = labels_by_key(labels, root, annotations, params.read("split", SplitParams), store)
     write_document(paths.ANSWERS, labels=answers, rows=labels.plain_rows())
-    weights = params.read("model", ModelParams).weights
-    write_document(paths.WEIGHTS_CHECKSUMS, files=weights_checksums(weights, hash_cache))
-    # All stages of a DVC matrix list the same params, so `loss` alone could not rerun NEV-NCD alone.
-    for method, sections in (discovery.METHOD_SECTIONS | open_set.METHOD_SECTIONS).items():
-        write_document(paths.METHOD_SETTINGS / f"{method}.json", **params.plain(sections))
+    write_document(paths.WEIGHTS_CHECKSUMS, files=weights_checksums(params.read("model", ModelParams).weights, store))
+    for name in chain.from_iterable(params.method_names().values()):
+        code = fingerprint([name.rpartition(".")[0]]) if is_import_path(name) else None
+        write_document(paths.METHOD_CODE / f"{name}.json", fingerprint=code)
+    write_document(paths.RETRIES, keys=[])
+    refill_store(store)
 
 
 if __name__ == "__main__":

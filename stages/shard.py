@@ -1,14 +1,17 @@
 """Join frames and flow into WebDataset shards."""
 
-from ncd.datasets.media import read_media
-from ncd.pipeline import paths
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
-from ncd.shards.params import ShardParams
-from ncd.shards.writer import write_shards
+import sys
+
+from ncd.video.media import read_media
+from ncd.video.shards import ShardParams, write_shards
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
+    # webdataset would spend seconds importing torch, for loaders that writing does not need.
+    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
     views = {clip.key: clip.view for clip in read_media(paths.MEDIA) if (paths.FRAMES / clip.key).exists()}
     write_shards(views, [paths.FRAMES, paths.FLOW], params.read("shard", ShardParams), paths.SHARDS)
 

@@ -1,12 +1,11 @@
 """Draw the split, and set the hidden labels apart."""
 
-from ncd.datasets.annotations import read_annotations
-from ncd.datasets.params import SplitParams
-from ncd.datasets.roles import write_split, write_truth
-from ncd.datasets.split import draw_split
-from ncd.pipeline import paths
-from ncd.pipeline.params_file import ParamsFile
-from ncd.pipeline.stage import run_stage
+from ncd.datasets.clips import read_annotations
+from ncd.datasets.settings import SplitParams
+from ncd.datasets.split import draw_split, write_split, write_truth
+from ncd.workflow import paths
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:

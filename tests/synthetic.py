@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ncd.datasets.roles import Split, TrainingClip
-from ncd.features.streams import Stream
-from ncd.features.table import FeatureTable
-from ncd.training.setup import cached_setup
+from ncd.datasets.split import Split, TrainingClip
+from ncd.features.table import Features, Stream
+from ncd.workflow.runs import cached_setup
 from tests.project import changed_params
 
 # As the stages do for heads. More threads also crawl beside other test workers.
@@ -24,7 +23,7 @@ def quick_settings(changes=None):
 
 @dataclass
 class Synthetic:
-    table: FeatureTable
+    table: Features
     split: Split
     truth: dict[str, str]
 
@@ -57,5 +56,5 @@ def synthetic(known=3, novel=3, groups=10, views=2, takes=2, view_effect=0.3, la
             label = action if action < known and group < (labelled_groups or groups) else None
             train.append(TrainingClip(key, label, group, (action * groups + group) * takes + take, view))
     streams = [Stream(f"part{at}", WIDTH // branches, branch=f"branch{at}") for at in range(branches)]
-    table = FeatureTable(keys, streams, np.array(values, np.float16), {})
+    table = Features(keys, streams, np.array(values, np.float16), {})
     return Synthetic(table, Split([f"class{a}" for a in range(known)], novel, train, held_out, []), truth)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, echo
 
-from ncd.flow_export.file_format import FileFormat
+from ncd.flow.export.file_format import FileFormat
 
 
 def flow(
@@ -40,9 +40,9 @@ def flow(
 
     Running it again skips the videos that are finished.
     """
-    from ncd.flow_export.export import export_videos
-    from ncd.flow_export.settings import ExportSettings, parse_tvl1
-    from ncd.flow_export.sources import find_sources
+    from ncd.flow.export.run import export_videos
+    from ncd.flow.export.settings import ExportSettings, parse_tvl1
+    from ncd.flow.export.sources import find_sources
 
     settings = ExportSettings(file_format, bound, step, new_width, new_height, new_short, rgb, parse_tvl1(tvl1 or []))
     outcome = export_videos(find_sources(videos, class_folders), out, settings, device, overwrite)

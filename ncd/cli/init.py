@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from ncd.errors import NcdError
-from ncd.pipeline import paths
+from ncd.workflow import paths
 
 
 def init(
@@ -25,13 +25,13 @@ def init(
     The videos stay where they are and are only read.
     """
     if upgrade:
-        from ncd.project.upgrade import upgrade_project
+        from ncd.workflow.project.upgrade import upgrade_project
 
         if videos:
             raise NcdError("--upgrade keeps the project's videos; to use others, set data.root in params.yaml")
         remarks = [*upgrade_project(folder), "The project is up to date."]
     else:
-        from ncd.project.create import create_project
+        from ncd.workflow.project.create import create_project
 
         remarks = create_project(folder, videos and videos.expanduser())
         remarks.append(f"Next: cd {shlex.quote(str(folder))} && dvc repro, then open {paths.REPORT}")

@@ -1,7 +1,10 @@
 """The `ncd` command. Commands import what they need when they run, so that `--help` answers at once."""
 
+from typing import Annotated
+
 import typer
 
+from ncd import __version__
 from ncd.cli.flow import flow
 from ncd.cli.init import init
 from ncd.cli.pr import pr
@@ -20,8 +23,18 @@ app.command()(pr)
 app.command()(prune)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"ncd {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def ncd() -> None:
+def ncd(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
     """Open-world action recognition in video."""
 
 

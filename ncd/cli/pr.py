@@ -18,8 +18,8 @@ def pr(
 
     It needs no data, and fails if a stage's code or params changed after it last ran.
     """
-    from ncd.review.github import publish
-    from ncd.review.run import review
+    from ncd.workflow.pull_request.github import publish
+    from ncd.workflow.pull_request.run import review
 
     stale, markdown = review(base, remote)
     echo(markdown, nl=False)

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option, echo
 
 from ncd.errors import NcdError
 from ncd.prediction.options import LONG_VIDEO_SECONDS, OutputFormat, Windowing
+from ncd.workflow import paths
 
 
 def predict(
@@ -39,10 +40,12 @@ def predict(
 
     from ncd.prediction.command import predict_all
     from ncd.prediction.output import formatted, printable
-    from ncd.prediction.predictor import PROJECT_MODEL, Predictor
+    from ncd.prediction.predictor import Predictor
 
+    if not (model or paths.MODEL.exists()):
+        raise NcdError(f"there is no model file at {paths.MODEL}; `dvc repro` makes one, and --model names another")
     try:
-        rows, failed = predict_all(Predictor.load(model or PROJECT_MODEL), videos, as_timeline, windowing)
+        rows, failed = predict_all(Predictor.load(model or paths.MODEL), videos, as_timeline, windowing)
     except NcdError as error:
         # The message can quote a path, or a stranger's model file.
         raise NcdError(printable(error)) from None

@@ -14,14 +14,14 @@ def prune(
 
     What the last run used stays, and so does whatever a running stage uses.
     """
-    from ncd.pipeline import paths
-    from ncd.pipeline.prune import prune_store
+    from ncd.core.machine import store_folder
+    from ncd.core.prune import prune_store
 
     freed_bytes = 0
-    for pruned in prune_store(paths.store(), days, everything, dry_run):
+    for pruned in prune_store(store_folder(), days, everything, dry_run):
         freed_bytes += pruned.freed_bytes
         if pruned.in_use:
             echo(f"{pruned.name}: in use, left alone")
         elif pruned.files:
             echo(f"{pruned.name}: {pruned.files} files, {pruned.freed_bytes / 1e6:.1f} MB")
-    echo(f"{'Would free' if dry_run else 'Freed'} {freed_bytes / 1e6:.1f} MB in {paths.store()}")
+    echo(f"{'Would free' if dry_run else 'Freed'} {freed_bytes / 1e6:.1f} MB in {store_folder()}")

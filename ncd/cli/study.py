@@ -26,7 +26,7 @@ def study(
 
     Your files and params stay as they are. Running it again skips the experiments that are finished.
     """
-    from ncd.studies.definition import builtin_studies, find_study, preset_settings, presets, read_study
+    from ncd.workflow.studies.definition import builtin_studies, find_study, preset_settings, presets, read_study
 
     if name is None:
         studies = {key: read_study(path).title for key, path in builtin_studies().items()}
@@ -35,9 +35,9 @@ def study(
             echo("\n".join([f"{heading}:", *(f"  {key:18}{title}" for key, title in titles.items())]))
         return
 
-    from ncd.pipeline.params_file import ParamsFile
-    from ncd.studies.plan import plan_study
-    from ncd.studies.settings import parse_settings
+    from ncd.workflow.params import ParamsFile
+    from ncd.workflow.studies.plan import plan_study
+    from ncd.workflow.studies.settings import parse_settings
 
     path = find_study(name)
     definition = read_study(path)
@@ -48,6 +48,6 @@ def study(
     protocol, overrides = preset_settings(preset) if preset else {}, parse_settings(settings or [])
     plan = plan_study(path.stem, definition, ParamsFile().sections, protocol, overrides, method or [])
 
-    from ncd.studies.run import run_study
+    from ncd.workflow.studies.run import run_study
 
     run_study(plan, out or Path("studies", path.stem))

@@ -5,11 +5,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from ncd.datasets.annotations import TEST, TRAIN
-from ncd.datasets.cells import find_file, read_name
-from ncd.datasets.listed import Listed
-from ncd.datasets.spelling import name_some
-from ncd.datasets.spreadsheet import Table, read_table
+from ncd.datasets.clips import TEST, TRAIN, Listed
+from ncd.datasets.names import name_some
+from ncd.datasets.spreadsheet import Table, find_file, read_name, read_table
 from ncd.errors import NcdError
 
 logger = logging.getLogger(__name__)

@@ -3,10 +3,9 @@
 from collections import Counter, defaultdict
 from typing import TypeVar
 
-from ncd.datasets.annotations import TEST, TRAIN, Annotation
-from ncd.datasets.params import SplitParams
-from ncd.datasets.spelling import match_names, natural_order
-from ncd.datasets.ties import tied_sets
+from ncd.datasets.clips import TEST, TRAIN, Annotation
+from ncd.datasets.names import match_names, natural_order
+from ncd.datasets.settings import SplitParams
 from ncd.errors import NcdError
 
 Item = TypeVar("Item")
@@ -119,3 +118,33 @@ def _sides(sets: list[list[Annotation]], chosen: set[int]) -> Sides:
         [clip for position, tied in enumerate(sets) if position not in chosen for clip in tied],
         [clip for position, tied in enumerate(sets) if position in chosen for clip in tied],
     )
+
+
+def tied_sets(clips: list[Annotation]) -> list[list[Annotation]]:
+    """Join clips that share a group, a performance or a recording, directly or through other clips.
+
+    The sets are in the order of their first clips.
+    """
+    parents = list(range(len(clips)))
+
+    def leader(position: int) -> int:
+        while parents[position] != position:
+            parents[position] = parents[parents[position]]
+            position = parents[position]
+        return position
+
+    for names_by_clip in (
+        [clip.groups for clip in clips],
+        [clip.performances for clip in clips],
+        [[clip.recording] for clip in clips],
+    ):
+        first_with_name: dict[str, int] = {}
+        for position, names in enumerate(names_by_clip):
+            for name in names:
+                if (first := first_with_name.setdefault(name, position)) != position:
+                    parents[leader(position)] = leader(first)
+
+    sets = defaultdict(list)
+    for position, clip in enumerate(clips):
+        sets[leader(position)].append(clip)
+    return list(sets.values())

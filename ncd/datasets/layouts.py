@@ -6,14 +6,12 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from ncd.datasets.annotations import TEST, TRAIN
+from ncd.datasets.clips import TEST, TRAIN, Listed
 from ncd.datasets.clips_csv import read_clips_csv
-from ncd.datasets.file_names import parse_stem
-from ncd.datasets.listed import Listed
-from ncd.datasets.official_lists import read_official_lists
-from ncd.datasets.spelling import name_some
-from ncd.datasets.video_files import find_videos
+from ncd.datasets.names import name_some
+from ncd.datasets.public import parse_stem, read_official_lists
 from ncd.errors import NcdError
+from ncd.video.files import find_videos
 
 logger = logging.getLogger(__name__)
 

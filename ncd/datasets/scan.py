@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from itertools import zip_longest
 from pathlib import Path
 
-from ncd.datasets.annotations import TEST, TRAIN, UNUSED, Annotation
-from ncd.datasets.content_hashes import content_hashes
-from ncd.datasets.listed import Listed
-from ncd.datasets.media import Media
+from ncd.core.hashes import content_hashes
+from ncd.datasets.clips import TEST, TRAIN, UNUSED, Annotation, Listed
 from ncd.datasets.windows import Windowing
+from ncd.video.media import Media
 
 logger = logging.getLogger(__name__)
 
@@ -20,10 +19,10 @@ _PLAIN_COPIES_SHOWN = 5
 
 
 def scan(
-    root: Path, listed: list[Listed], hash_cache: Path, windowing: Windowing | None = None
+    root: Path, listed: list[Listed], store: Path, windowing: Windowing | None = None
 ) -> tuple[list[Media], list[Annotation]]:
     """Both lists are sorted by key. Byte-identical files become one clip, with a warning."""
-    hashes = content_hashes(root, dict.fromkeys(clip.path for clip in listed), hash_cache)
+    hashes = content_hashes(root, dict.fromkeys(clip.path for clip in listed), store)
     copies = copies_by_key(listed, hashes)
     _report_copies([same for same in copies.values() if len(same) > 1])
     if windowing:

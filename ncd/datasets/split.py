@@ -3,17 +3,59 @@
 import hashlib
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
-from ncd.datasets.annotations import Annotation
-from ncd.datasets.holdout import hold_out, is_listed, last_groups
-from ncd.datasets.params import SplitParams, ViewChoice
-from ncd.datasets.roles import Split, TrainingClip
-from ncd.datasets.spelling import match_names, name_some, natural_order
-from ncd.datasets.ties import tied_sets
+from ncd.core.files import read_document, write_document
+from ncd.datasets.clips import Annotation, Listed
+from ncd.datasets.holdout import hold_out, is_listed, last_groups, tied_sets
+from ncd.datasets.names import match_names, name_some, natural_order
+from ncd.datasets.scan import annotate, copies_by_key
+from ncd.datasets.settings import SplitParams, ViewChoice
 from ncd.errors import NcdError
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainingClip:
+    """Groups and performances are numbered, because their names often hold the class."""
+
+    key: str
+    label: int | None  # an index into `Split.known`; None if the clip is unlabelled or its class is hidden
+    group: int
+    performance: int  # shared by synchronous views
+    view: int
+
+
+@dataclass(frozen=True)
+class Split:
+    """All that a method may know. Clips are sorted by key, so their order tells nothing."""
+
+    known: list[str]
+    hidden_class_count: int
+    train: list[TrainingClip]
+    held_out: list[str]  # keys of the clips to score: test or validation, by `split.evaluate_on`
+    mixed_pool: list[str]  # keys of labelled clips that lose their label when the open-world loop is benchmarked
+
+
+def write_split(path: Path, split: Split) -> None:
+    write_document(path, **asdict(split))
+
+
+def read_split(path: Path) -> Split:
+    fields = read_document(path)
+    fields["train"] = [TrainingClip(**clip) for clip in fields["train"]]
+    return Split(**fields)
+
+
+def write_truth(path: Path, labels: dict[str, str]) -> None:
+    """Save the true class of each clip that has one, by key."""
+    write_document(path, labels=labels)
+
+
+def read_truth(path: Path) -> dict[str, str]:
+    return dict(read_document(path)["labels"])
 
 
 @dataclass(frozen=True)
@@ -184,3 +226,9 @@ def _anonymise(clips: list[Annotation], known: list[str], views: list[str]) -> l
             )
         )
     return numbered
+
+
+def check_split(listed: list[Listed], params: SplitParams) -> None:
+    """Raise what `draw_split` would. No file is read, so byte-identical files still count as different."""
+    copies = copies_by_key(listed, {clip.path: clip.path for clip in listed})
+    assign_roles([annotate(key, same[0].path, same) for key, same in copies.items()], params)

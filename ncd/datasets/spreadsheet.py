@@ -1,19 +1,23 @@
 """Reading tables the way spreadsheets save them and people type them."""
 
 import csv
-import io
 import logging
-from collections.abc import Sequence
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ncd.datasets.spelling import did_you_mean
+from ncd.core.tables import read_lines
+from ncd.datasets.names import did_you_mean
 from ncd.errors import NcdError
 
 logger = logging.getLogger(__name__)
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
@@ -26,18 +30,6 @@ class Row:
 class Table:
     delimiter: str
     rows: list[Row]
-
-
-def read_lines(path: Path) -> list[str]:
-    """The lines of a UTF-8 file, with their endings."""
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise NcdError(
-            f'{path}, line {line}: the text is not UTF-8; save it as UTF-8 (in Excel, "CSV UTF-8")'
-        ) from None
-    return list(io.StringIO(text, newline=""))
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
@@ -93,3 +85,30 @@ def _check_header(place: str, header: list[str], wanted: list[str]) -> None:
         if name and name not in wanted:
             hint = did_you_mean(name, absent) or f"; the columns read are {', '.join(wanted)}"
             logger.warning("%s: the column %r is not used%s", place, name, hint)
+
+
+def read_name(written: str) -> str:
+    """Names that look the same must be the same, or one class would silently become two."""
+    if _CONTROL_CHARACTER.search(written):
+        raise NcdError(f"{written!r} holds a line break or another control character; remove it")
+    return unicodedata.normalize("NFC", written)
+
+
+def find_file(written: str, folder: str) -> str:
+    """The file's path relative to the folder. Strings, because pathlib is slow on 100,000 rows."""
+    if not written:
+        raise NcdError("the path is empty; fill it in or remove the row")
+    for path in _spellings(written):
+        if os.path.isfile(os.path.join(folder, path)):  # noqa: PTH113, PTH118
+            # Only the real path says where `..` leads after a symlinked folder.
+            if ".." in path.split("/"):
+                path = os.path.realpath(Path(folder, path))
+            return os.path.relpath(path, folder) if path.startswith("/") else os.path.normpath(path)
+    raise NcdError(f"there is no file {written!r}; a path is absolute, or relative to {folder}")
+
+
+def _spellings(path: str) -> Iterator[str]:
+    """The path as written, then as it is after a move from Windows or macOS."""
+    yield path
+    for form in ("NFC", "NFD"):
+        yield unicodedata.normalize(form, path.replace("\\", "/"))

@@ -4,12 +4,10 @@ import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from ncd.core.files import write_json
 from ncd.evaluation import plots
-from ncd.evaluation.discovery import discovery_metrics
-from ncd.evaluation.open_set import open_set_metrics
-from ncd.evaluation.open_world import open_world_metrics
+from ncd.evaluation.metrics import discovery_metrics, open_set_metrics, open_world_metrics
 from ncd.evaluation.results import Results
-from ncd.pipeline.documents import write_json
 
 ByMethod = Mapping[str, Results]
 Truth = Mapping[str, str]

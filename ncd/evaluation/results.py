@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ncd.pipeline.arrays import read_arrays, write_arrays
+from ncd.core.arrays import read_arrays, write_arrays
 
 MODEL_FILE = "model.safetensors"
 RESULTS_FILE = "results.safetensors"
@@ -28,6 +28,7 @@ class Results:
     @classmethod
     def load(cls, folder: Path) -> "Results":
         outputs, header = read_arrays(folder / RESULTS_FILE)
+        del header["format"]
         return cls(outputs=outputs, **header)
 
     def with_truth(self, truth: Mapping[str, str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -36,8 +37,6 @@ class Results:
         names = np.array([truth[key] for key in self.keys if key in truth], str)
         return {name: values[scored] for name, values in self.outputs.items()}, names
 
-
-def skip(folder: Path, reason: str) -> None:
-    """Record that a method has nothing to work on in this dataset."""
-    print(f"{folder.name} is skipped: {reason}")
-    Results(details={"skipped": reason}).save(folder)
+    def final_names(self, numbers: np.ndarray) -> np.ndarray:
+        """The names of classes by their number once the new ones are learned, and "" for the number after them."""
+        return np.asarray(np.array([*self.details["final_classes"], ""])[numbers])

@@ -6,15 +6,12 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from ncd.backbones.base import build_backbone
-from ncd.backbones.params import ModelParams
-from ncd.features.actor import actor_box, actor_flow
-from ncd.features.motion import MOTION_STREAMS, describe_motion
-from ncd.features.params import EmbedParams
-from ncd.hardware import PRECISIONS
-from ncd.shards.cutting import cut_clip
-from ncd.shards.framing import Framing, centre_square, random_framing
-from ncd.shards.reader import Clip
+from ncd.core.device import PRECISIONS
+from ncd.features.backbones.base import build_backbone
+from ncd.features.framing import Framing, centre_square, cut_clip, random_framing
+from ncd.features.motion import MOTION_STREAMS, actor_box, actor_flow, describe_motion
+from ncd.features.settings import EmbedParams, ModelParams
+from ncd.video.clip import Clip
 
 ACTOR_MARGINS = (1.3, 1.15, 1.5)
 

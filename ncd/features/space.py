@@ -8,40 +8,43 @@ from torch import nn
 from torch.nn import functional
 
 from ncd.features.motion import MOTION_STREAMS
-from ncd.features.params import FeaturesParams
-from ncd.features.streams import Stream
+from ncd.features.table import ARRAY_STREAM, Stream
 
 MAX_FITTING_CLIPS = 4000
 CLIPS_AT_ONCE = 4096
 
 
 class FeatureSpace(nn.Module):
-    """Each stream is standardised, scaled to its weight and joined to its branch, whose main axes are kept."""
+    """Each stream is standardised, scaled to its weight and joined to its branch, whose principal axes are kept."""
 
     mean: torch.Tensor
     scale: torch.Tensor
     axes: torch.Tensor
 
-    def __init__(self, streams: Sequence[Stream], params: FeaturesParams) -> None:
+    def __init__(self, streams: Sequence[Stream], dimensions: int, motion_weight: float) -> None:
         super().__init__()
         self.streams = list(streams)
-        weights = {s: s.weight * (params.motion_weight if s in MOTION_STREAMS else 1) for s in streams}
+        weights = {s: s.weight * (motion_weight if s in MOTION_STREAMS else 1) for s in streams}
         totals = {s: sum(weights[other] for other in streams if other.branch == s.branch) for s in streams}
         self._lengths = [(weights[s] / totals[s]) ** 0.5 if totals[s] else 0.0 for s in streams]
         width = sum(stream.width for stream in streams)
+        # Scaling to length 1 would lose how far out a point of a plain array lies, which in a few dimensions is
+        # most of what is known of it. One more coordinate, which is constant, keeps that.
+        self._constants = [int(stream.name == ARRAY_STREAM) for stream in streams]
+        widths = [stream.width + constants for stream, constants in zip(streams, self._constants, strict=True)]
         self._columns = {
-            branch: torch.cat([torch.full((s.width,), s.branch == branch) for s in streams])
+            branch: torch.cat([torch.full((w,), s.branch == branch) for s, w in zip(streams, widths, strict=True)])
             for branch in dict.fromkeys(stream.branch for stream in streams)
         }
-        self.branch_widths = [min(params.dimensions, int(mask.sum())) for mask in self._columns.values()]
+        self.branch_widths = [min(dimensions, int(mask.sum())) for mask in self._columns.values()]
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("scale", torch.ones(width))
-        self.register_buffer("axes", torch.zeros(width, sum(self.branch_widths)))
+        self.register_buffer("axes", torch.zeros(sum(widths), sum(self.branch_widths)))
 
-    def fit(self, values: np.ndarray, rows: np.ndarray) -> None:
-        """Learn from these rows of `values` `[clips, variants, width]`."""
-        every = -(-len(rows) // MAX_FITTING_CLIPS)
-        sample = torch.from_numpy(values[rows[::every]]).float().flatten(0, 1)
+    def fit(self, values: np.ndarray) -> "FeatureSpace":
+        """Learn from `[clips, variants, width]`."""
+        every = -(-len(values) // MAX_FITTING_CLIPS)
+        sample = torch.from_numpy(values[::every].copy()).float().flatten(0, 1)
         self.mean = sample.mean(dim=0)
         spreads = sample.std(dim=0, correction=0).split([stream.width for stream in self.streams])
         # The floor keeps a dimension that hardly varies in training from deciding everything later.
@@ -52,12 +55,13 @@ class FeatureSpace(nn.Module):
             torch.manual_seed(0)
             for columns, block in zip(self._columns.values(), blocks, strict=True):
                 rank = min(block.shape[1], len(sample))
-                main_axes = torch.svd_lowrank(weighted[:, columns], q=rank, niter=3)[2]
-                # Adam steps as far along each coordinate. On the main axes it would fit the faintest as noise.
-                block[columns] = main_axes @ nn.init.orthogonal_(torch.empty(rank, block.shape[1]))
+                principal_axes = torch.svd_lowrank(weighted[:, columns], q=rank, niter=3)[2]
+                # A random rotation, because Adam scales each coordinate alike and would fit the weakest axes' noise.
+                block[columns] = principal_axes @ nn.init.orthogonal_(torch.empty(rank, block.shape[1]))
+        return self
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
-        """Each branch has unit length before it is projected, so what its length lacks lay off the kept axes."""
+        """Project onto the principal axes. A branch keeps length 1 only if those axes describe it fully."""
         return self._weighted(values) @ self.axes
 
     def project(self, values: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
@@ -70,5 +74,8 @@ class FeatureSpace(nn.Module):
 
     def _weighted(self, values: torch.Tensor) -> torch.Tensor:
         parts = ((values - self.mean) * self.scale).split([stream.width for stream in self.streams], dim=-1)
-        scaled = [functional.normalize(part, dim=-1) * size for part, size in zip(parts, self._lengths, strict=True)]
+        scaled = [
+            functional.normalize(functional.pad(part, (0, constants), value=1.0), dim=-1) * length
+            for part, constants, length in zip(parts, self._constants, self._lengths, strict=True)
+        ]
         return torch.cat(scaled, dim=-1)

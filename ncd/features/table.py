@@ -1,29 +1,130 @@
-"""The cached features of a dataset."""
+"""The features of a set of clips."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ncd.features.streams import Stream
-from ncd.pipeline.arrays import read_arrays, write_arrays
+from ncd.core.arrays import read_arrays, write_arrays
+from ncd.core.settings import validated
+from ncd.datasets.clips import TEST, Listed
+from ncd.errors import NcdError
+from ncd.features.settings import Recipe
+
+# The one stream of a plain array.
+ARRAY_STREAM = "array"
 
 
 @dataclass(frozen=True)
-class FeatureTable:
-    """Empty when the backbone is trained end to end."""
+class Stream:
+    """A part of a clip's feature vector."""
+
+    name: str
+    width: int
+    weight: float = 1.0  # its share of the squared distance between clips, relative to the other streams
+    branch: str = "main"  # streams of one branch are mixed; a two-stream network keeps its branches apart
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Features:
+    """One row for each clip. NumPy and scikit-learn see the `[clips, width]` mean of each clip's framings.
+
+    ncd's methods see more: each framing, the streams, and the recipe that a saved model needs to read videos.
+    Choosing rows, as in `features[mask]`, keeps all of that.
+    """
 
     keys: list[str]
     streams: list[Stream]
-    values: np.ndarray  # float16 [clips, variants, sum of the streams' widths]
-    backend: dict[str, str]  # the device type and the precision, which change the last digits
+    values: np.ndarray  # [clips, framings, sum of the streams' widths]
+    backend: dict[str, str] = field(default_factory=dict)  # the device type and precision, which change the last digits
+    recipe: Recipe | None = None
+    clips: list[Listed] = field(default_factory=list)  # from `ncd.embed`; the pipeline's features hold no labels
 
-    def save(self, path: Path) -> None:
-        streams = [asdict(stream) for stream in self.streams]
-        write_arrays(path, {"values": self.values}, keys=self.keys, streams=streams, backend=self.backend)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.keys), self.values.shape[2]
+
+    @property
+    def paths(self) -> np.ndarray:
+        return self._column("path")
+
+    @property
+    def spans(self) -> np.ndarray:
+        """`[clips, 2]`: each clip's start and end within its file, in seconds. The file's own end is infinity."""
+        return np.array([(clip.start_seconds or 0.0, clip.end_seconds or np.inf) for clip in self.clips])
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each clip's class, or -1."""
+        return np.array([clip.label or -1 for clip in self.clips], object)
+
+    @property
+    def is_test(self) -> np.ndarray:
+        """Which clips the dataset itself sets aside for testing."""
+        return np.array([clip.subsets[:1] == (TEST,) for clip in self.clips], bool)
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self._column("group")
+
+    @property
+    def views(self) -> np.ndarray:
+        return self._column("view")
+
+    @property
+    def performances(self) -> np.ndarray:
+        return self._column("performance")
+
+    def save(self, path: str | Path) -> None:
+        write_arrays(
+            Path(path),
+            {"values": self.values},
+            keys=self.keys,
+            streams=[asdict(stream) for stream in self.streams],
+            backend=self.backend,
+            recipe=self.recipe and self.recipe.model_dump(),
+            clips=[asdict(clip) for clip in self.clips],
+        )
 
     @classmethod
-    def load(cls, path: Path) -> "FeatureTable":
-        arrays, header = read_arrays(path)
-        streams = [Stream(**stream) for stream in header["streams"]]
-        return cls(header["keys"], streams, arrays["values"], header["backend"])
+    def load(cls, path: str | Path) -> "Features":
+        """What `save` or the pipeline's `embed` stage wrote."""
+        arrays, header = read_arrays(Path(path))
+        if "values" not in arrays:
+            raise NcdError(f"{path} holds no features")
+        return cls(
+            header["keys"],
+            [Stream(**stream) for stream in header["streams"]],
+            arrays["values"],
+            header["backend"],
+            validated(Recipe, header["recipe"]) if header.get("recipe") else None,
+            [Listed(**clip | {"subsets": tuple(clip["subsets"])}) for clip in header.get("clips", [])],
+        )
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, index: Any) -> Any:
+        """A choice of rows gives `Features`. One row, or a choice of columns, gives plain numbers."""
+        chosen, *columns = index if isinstance(index, tuple) else (index,)
+        rows = np.arange(len(self))[chosen]
+        if rows.ndim == 0 and not columns:
+            return self.values[rows].mean(axis=0, dtype=np.float32)
+        if rows.ndim != 1 or chosen is ... or not all(_is_everything(column) for column in columns):
+            return np.asarray(self)[index]
+        clips = [self.clips[row] for row in rows] if self.clips else []
+        return replace(self, keys=[self.keys[row] for row in rows], values=self.values[rows], clips=clips)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.values.mean(axis=1, dtype=np.float32), dtype)
+
+    def __repr__(self) -> str:
+        return f"<Features of {len(self)} clips, {self.shape[1]} wide>"
+
+    def _column(self, name: str) -> np.ndarray:
+        return np.array([getattr(clip, name) for clip in self.clips], object)
+
+
+def _is_everything(index: Any) -> bool:
+    return index is ... or (isinstance(index, slice) and index == slice(None))

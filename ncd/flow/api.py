@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 import numpy as np
 
-from ncd import runtime
+from ncd.core import machine
 from ncd.errors import NcdError
 from ncd.flow.devices import resolve_device
 from ncd.flow.settings import Tvl1Settings
@@ -126,7 +126,7 @@ def _plan(device: str, frame_pixels: int, settings: Tvl1Settings | None, workers
         from ncd.flow.cpu.solver import solve
 
         batch_pairs = max(1, CPU_BATCH_PIXELS // frame_pixels)
-        return _Plan(partial(solve, settings=settings), batch_pairs, workers or runtime.workers())
+        return _Plan(partial(solve, settings=settings), batch_pairs, workers or machine.workers())
     from ncd.flow.cuda import transfer
 
     on_device = partial(transfer.solve, settings=settings, device=device)

@@ -1,26 +1,28 @@
-"""The `flow` section."""
+"""The settings of the flow that is stored for each clip."""
 
-from typing import Literal
+from dataclasses import asdict
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_serializer, field_validator
 
-from ncd.section import Section
-
-
-class Tvl1Params(Section):
-    tau: float = Field(gt=0, le=0.25)
-    lambda_: float = Field(gt=0, alias="lambda")
-    theta: float = Field(gt=0)
-    scales: int = Field(ge=1)
-    scale_step: float = Field(gt=0, lt=1)
-    warps: int = Field(ge=1)
-    epsilon: float = Field(ge=0)
-    outer_iterations: int = Field(ge=1)
-    inner_iterations: int = Field(ge=1)
-    median: Literal[1, 3, 5]
+from ncd.core.settings import Section
+from ncd.errors import NcdError
+from ncd.flow.settings import Tvl1Settings
 
 
 class FlowParams(Section):
-    short_side: int = Field(ge=16, le=2160)
-    jpeg_quality: int = Field(ge=1, le=100)
-    tvl1: Tvl1Params
+    short_side: int = Field(default=112, ge=16, le=2160)
+    jpeg_quality: int = Field(default=90, ge=1, le=100)
+    tvl1: Tvl1Settings = Tvl1Settings()
+
+    @field_validator("tvl1", mode="before")
+    @classmethod
+    def _read_tvl1(cls, values: Any) -> Any:
+        try:
+            return Tvl1Settings.from_names(values) if isinstance(values, dict) else values
+        except NcdError as error:
+            raise ValueError(str(error)) from None
+
+    @field_serializer("tvl1")
+    def _write_tvl1(self, settings: Tvl1Settings) -> dict[str, float]:
+        return {name.rstrip("_"): value for name, value in asdict(settings).items()}

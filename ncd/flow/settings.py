@@ -1,9 +1,10 @@
 """The settings of TV-L1."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ncd.errors import NcdError
 
@@ -57,6 +58,14 @@ class Tvl1Settings:
         self._require("epsilon", self.epsilon >= 0, "0 or more")
         self._require("scale_step", 0 < self.scale_step < 1, "between 0 and 1")
         self._require("median", self.median in (1, 3, 5), "1, 3 or 5")
+
+    @classmethod
+    def from_names(cls, values: Mapping[str, Any]) -> "Tvl1Settings":
+        """By the names that users write, where `lambda` has no underscore."""
+        names = {field.name.rstrip("_"): field.name for field in fields(cls)}
+        if unknown := [name for name in values if name not in names]:
+            raise NcdError(f"TV-L1 has no setting {unknown[0]!r}; it has {', '.join(names)}")
+        return cls(**{names[name]: value for name, value in values.items()})
 
     def constants(self, height: int, width: int) -> Constants:
         """What the iterations need on a level of this size."""

@@ -10,13 +10,12 @@ import numpy as np
 
 from ncd.flow.clip import flow_clips, flow_members
 from ncd.flow.params import FlowParams
-from ncd.prediction.shots import Frame
-from ncd.shards.reader import Clip
+from ncd.prediction.windows import Frame
+from ncd.video.clip import Clip
 from ncd.video.decode import decode_clips, frame_members, stored_sampling
 from ncd.video.frames import scale_filter, stream_frames
-from ncd.video.params import DecodeParams
 from ncd.video.process import Segment, VideoError
-from ncd.video.sampling import sample_snippets
+from ncd.video.sampling import DecodeParams, sample_snippets
 from ncd.video.timeline import duration_seconds
 
 KEY = "clip"

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ncd.core.parallel import map_batches
 from ncd.errors import NcdError
-from ncd.flow_export.sources import find_sources
-from ncd.pipeline.parallel import map_batches
+from ncd.flow.export.sources import find_sources
 from ncd.prediction.options import LONG_VIDEO_SECONDS, Windowing
 from ncd.prediction.output import Row, printable
 from ncd.prediction.predictor import Predictor
-from ncd.prediction.verdict import TimedVerdict
+from ncd.prediction.segments import TimedVerdict
 from ncd.video.decode import CLIPS_PER_PROCESS
 from ncd.video.process import Segment, VideoError
 from ncd.video.timeline import duration_seconds, frame_times
@@ -54,7 +54,7 @@ def predict_all(
         try:
             segments[video] = predictor.timeline(video, windowing, printable(video.name))
         except VideoError as error:
-            fail(video, error)
+            fail(video, VideoError(str(error).removeprefix(f"{video}: ")))
     return [(video, segment) for video in videos for segment in segments.get(video, [])], failed
 
 

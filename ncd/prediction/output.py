@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ncd.pipeline.csv_files import csv_text
+from ncd.core.tables import csv_text
 from ncd.prediction.options import OutputFormat
-from ncd.prediction.verdict import TimedVerdict
+from ncd.prediction.segments import TimedVerdict
 
 COLUMNS = ("video", "start_seconds", "end_seconds", "label", "confidence", "best_class")
 TABLE_HEADINGS = ("video", "start", "end", "label", "confidence", "best class")

@@ -1,4 +1,4 @@
-"""From the windows of a recording to the segments of its timeline."""
+"""What a prediction says, and how the windows of a recording become the segments of its timeline."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -8,8 +8,22 @@ from operator import attrgetter
 
 import torch
 
-from ncd.prediction.verdict import TimedVerdict, Verdict
 from ncd.prediction.windows import Place
+
+
+@dataclass(frozen=True)
+class Verdict:
+    label: str  # a class, or UNKNOWN
+    confidence: float  # in the label, from 0 to 1
+    best_class: str | None  # the likeliest class, also when the label is UNKNOWN; None if the model has no class
+
+
+@dataclass(frozen=True)
+class TimedVerdict(Verdict):
+    """A segment of a video, timed from its first frame."""
+
+    start_seconds: float
+    end_seconds: float
 
 
 @dataclass(frozen=True)

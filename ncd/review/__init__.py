@@ -1,1 +1,1 @@
-"""What a pull request is checked for, and told."""
+"""The report: one HTML file in which a person looks at the discovered clusters and names them."""

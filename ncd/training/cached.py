@@ -11,6 +11,8 @@ from ncd.training.statistics import whitening_matrix, within_scatter
 
 # How much the spread between one clip's variants counts beside the spread within a known class.
 VARIANT_SCATTER_WEIGHT = 0.5
+# The length of the noise that stands in for other framings where a sample, of length 1, has only one.
+NOISE_LENGTH = 0.2
 
 
 class Whitening(Encoder):
@@ -33,8 +35,8 @@ class Whitening(Encoder):
         branches = []
         whitened = features @ self.matrix
         for before, after in zip(*(x.split(self.branch_widths, dim=-1) for x in (features, whitened)), strict=True):
-            # The kept axes were fitted to the training clips. Without the part of a new clip that lay off
-            # them, it would look more familiar than it is.
+            # A branch had length 1 before PCA, so the length that it lacks lay outside the training clips' axes.
+            # That part counts in the norm, or a new kind of clip would look more familiar than it is.
             off_axes = (1 - before.square().sum(dim=-1, keepdim=True)).clamp(min=1e-6)
             branches.append(after * (after.square().sum(dim=-1, keepdim=True) + off_axes).rsqrt())
         return torch.cat(branches, dim=-1) / len(branches) ** 0.5
@@ -55,6 +57,10 @@ class CachedInputs:
         return self._means[rows]
 
     def augmented(self, rows: np.ndarray, generator: np.random.Generator, copies: int = 1) -> torch.Tensor:
+        if self._variants.shape[1] == 1:
+            vectors = self._means[np.tile(rows, copies)]
+            noise = torch.from_numpy(generator.standard_normal(vectors.shape, np.float32))
+            return vectors + noise * NOISE_LENGTH / vectors.shape[1] ** 0.5
         choices = generator.random((self._variants.shape[1], len(rows))).argsort(axis=0)[:copies]
         return self._variants[np.tile(rows, copies), choices.ravel()]
 

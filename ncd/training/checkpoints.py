@@ -8,14 +8,13 @@ from typing import Any
 import torch
 from torch import nn
 
+from ncd.core.arrays import read_arrays, write_arrays
+from ncd.core.fingerprint import loaded_modules
+from ncd.core.machine import checkpoint_seconds
+from ncd.core.prune import prune_cache
+from ncd.core.store import Cache, record_use
 from ncd.errors import NcdError
-from ncd.pipeline.arrays import read_arrays, write_arrays
-from ncd.pipeline.edits import loaded_modules
-from ncd.pipeline.prune import prune_shelf
-from ncd.pipeline.stage import when_stage_succeeds
-from ncd.pipeline.store import Shelf, atomic_path
-from ncd.runtime import checkpoint_seconds
-from ncd.training.processes import is_lead
+from ncd.training.processes import is_rank_zero
 
 
 @dataclass
@@ -26,16 +25,15 @@ class Progress:
 
 
 class Checkpoints:
-    """Those of one encoder: a file for each call of `train`. They are deleted once the stage has succeeded."""
+    """Those of one encoder: a file for each call of `train`."""
 
-    def __init__(self, store: Path, settings_and_data: Any, device: torch.device) -> None:
+    def __init__(self, store: Path, method_module: str, settings_and_data: Any, device: torch.device) -> None:
         # Any module that the stage has loaded may have a say in what is trained on.
-        self._shelf = Shelf(store, "train", loaded_modules(), settings_and_data)
+        self._cache = Cache(store, "train", [*loaded_modules(), method_module], settings_and_data)
         self._device = device
         self._interval_seconds = checkpoint_seconds()
         self._calls = 0
         self._saved_at = 0.0
-        when_stage_succeeds(self._delete)
 
     def resume(self, model: nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
         """Begin the next call of `train`, from where an earlier run left it if one did."""
@@ -66,7 +64,7 @@ class Checkpoints:
         torch.set_rng_state(part("random/")["cpu"])
         if self._device.type == "cuda":
             torch.cuda.set_rng_state(part("random/")["cuda"], self._device)
-        if is_lead():
+        if is_rank_zero():
             print(f"resuming after step {header['steps_done']}")
         sums = part("sums/")
         return Progress(
@@ -78,37 +76,36 @@ class Checkpoints:
         return time.monotonic() - self._saved_at >= self._interval_seconds
 
     def save(self, model: nn.Module, optimizer: torch.optim.Optimizer, progress: Progress) -> None:
-        if not is_lead():
+        if not is_rank_zero():
             return
         state = optimizer.state_dict()["state"]
         parts = {"model": model.state_dict(), "sums": progress.sums, "random": {"cpu": torch.get_rng_state()}}
         parts |= {f"optimizer/{index}": values for index, values in state.items()}
         if self._device.type == "cuda":
             parts["random"]["cuda"] = torch.cuda.get_rng_state(self._device)
-        self._shelf.refuse_edited_code()
-        self._shelf.claim([self._path.name])
-        with atomic_path(self._path) as unfinished:
-            write_arrays(
-                unfinished,
-                {f"{part}/{name}": value.cpu().numpy() for part in parts for name, value in parts[part].items()},
-                steps_done=progress.steps_done,
-                history=progress.history,
-                losses=list(progress.sums),
-                optimised=list(state),
-                attributes={name: _plain_attributes(module) for name, module in model.named_modules()},
-            )
+        self._cache.refuse_edited_code()
+        record_use(self._cache.folder, [self._path.name])
+        write_arrays(
+            self._path,
+            {f"{part}/{name}": value.cpu().numpy() for part in parts for name, value in parts[part].items()},
+            steps_done=progress.steps_done,
+            history=progress.history,
+            losses=list(progress.sums),
+            optimised=list(state),
+            attributes={name: _plain_attributes(module) for name, module in model.named_modules()},
+        )
         self._saved_at = time.monotonic()
 
     @property
     def _path(self) -> Path:
-        return self._shelf.folder / f"call-{self._calls}.safetensors"
+        return self._cache.folder / f"call-{self._calls}.safetensors"
 
-    def _delete(self) -> None:
-        self._shelf.close()
+    def delete(self) -> None:
+        self._cache.close()
         try:
-            prune_shelf(self._shelf.folder)
+            prune_cache(self._cache.folder)
         except OSError as error:
-            print(f"the checkpoints in {self._shelf.folder} stay: {error}")
+            print(f"the checkpoints in {self._cache.folder} stay: {error}")
 
 
 def _plain_attributes(module: nn.Module) -> dict[str, bool | int | float]:

@@ -1,22 +1,44 @@
 """Training a whole backbone on clips from the shards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import torch
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from ncd.backbones.base import build_backbone
-from ncd.backbones.params import ModelParams
-from ncd.hardware import PRECISIONS, precision_name
-from ncd.shards.loader import load_batch
-from ncd.shards.reader import Shards
+from ncd.core.device import PRECISIONS, precision_name
+from ncd.core.parallel import map_batches
+from ncd.features.backbones.base import build_backbone
+from ncd.features.framing import ClipFormat, Framing, cut_clip, random_framing
+from ncd.features.settings import ModelParams, Recipe
 from ncd.training.checkpoints import Checkpoints
 from ncd.training.data import Encoder, TrainingSet
 from ncd.training.global_batch import GlobalBatchNorm, gathered, own_share
 from ncd.training.processes import rank_and_count
+from ncd.video.shards import Shards
+
+
+def load_batch(shards: Shards, keys: Sequence[str], clip_format: ClipFormat, seeds: Sequence[int] | None) -> np.ndarray:
+    """uint8 `[len(keys), *clip_format.shape]`: augmented from each clip's seed, or else the whole frame."""
+    batch = np.empty((len(keys), *clip_format.shape), np.uint8)
+
+    def fill(rows: Sequence[int]) -> Sequence[int]:
+        for row in rows:
+            clip = shards[keys[row]]
+            framing = Framing()
+            if seeds is not None:
+                generator = np.random.default_rng(seeds[row])
+                framing = random_framing(clip.aspect, generator, clip_format.corner_crops)
+            cut_clip(clip, framing, clip_format, batch[row])
+        return rows
+
+    for _ in map_batches(fill, range(len(keys)), len(keys)):
+        pass
+    return batch
 
 
 class BackboneEncoder(Encoder):
@@ -65,23 +87,26 @@ class BackboneEncoder(Encoder):
         return torch.cat(unit, dim=1) / len(unit) ** 0.5
 
 
+@dataclass
 class ClipInputs:
-    def __init__(
-        self,
-        shards: Shards,
-        model: ModelParams,
-        chunk_size: int | None,
-        device: torch.device,
-        checkpoints_for: Callable[[TrainingSet], Checkpoints] | None = None,
-    ) -> None:
-        self.keys = shards.keys
-        self.device = device
-        self.inference_batch_size = chunk_size or 32
-        self._shards = shards
-        self._model = model
-        self._chunk_size = chunk_size
-        self._checkpoints_for = checkpoints_for
-        self._format = build_backbone(model).clip_format
+    """Clips in the shards, by key. A method that is fitted to these trains the recipe's backbone end to end."""
+
+    shards: Shards
+    keys: list[str]
+    recipe: Recipe
+    device: torch.device
+    chunk_size: int | None = None
+    checkpoints_for: Callable[[TrainingSet], Checkpoints] | None = None
+
+    @property
+    def inference_batch_size(self) -> int:
+        return self.chunk_size or 32
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rows: np.ndarray) -> "ClipInputs":
+        return replace(self, keys=[self.keys[row] for row in rows])
 
     def plain(self, rows: np.ndarray) -> torch.Tensor:
         return self._load(rows, None)
@@ -90,12 +115,19 @@ class ClipInputs:
         return self._load(np.tile(rows, copies), generator.integers(2**63, size=len(rows) * copies).tolist())
 
     def new_encoder(self, data: TrainingSet, view_whitening: float = 0.0) -> BackboneEncoder:
-        encoder = BackboneEncoder(self._model, self._chunk_size).to(self.device)
-        encoder.checkpoints = self._checkpoints_for(data) if self._checkpoints_for else None
+        encoder = BackboneEncoder(self.recipe.model, self.chunk_size).to(self.device)
+        encoder.checkpoints = self.checkpoints_for(data) if self.checkpoints_for else None
         return encoder
 
     def _load(self, rows: np.ndarray, seeds: list[int] | None) -> torch.Tensor:
         # Each process decodes its share, but gets the whole batch, which a method may then cut and join freely.
         share = own_share(len(rows))
-        batch = load_batch(self._shards, [self.keys[row] for row in rows[share]], self._format, seeds and seeds[share])
+        keys = [self.keys[row] for row in rows[share]]
+        batch = load_batch(self.shards, keys, _clip_format(self.recipe.model), seeds and seeds[share])
         return gathered(torch.from_numpy(batch).to(self.device), len(rows))
+
+
+@cache
+def _clip_format(model: ModelParams) -> ClipFormat:
+    with torch.random.fork_rng(devices=[]):
+        return build_backbone(model).clip_format

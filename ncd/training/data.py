@@ -1,6 +1,6 @@
 """What a method trains on. It cannot tell cached features from clips, and it holds no hidden label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -8,11 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from ncd.datasets.roles import Split
-from ncd.errors import NcdError
-from ncd.pipeline import paths
-
 UNLABELLED = -1
+Label = str | int
 
 
 class Encoder(nn.Module):
@@ -34,7 +31,9 @@ class Inputs(Protocol):
 
     keys: list[str]
     device: torch.device
-    inference_batch_size: int
+
+    @property
+    def inference_batch_size(self) -> int: ...
 
     def plain(self, rows: np.ndarray) -> torch.Tensor: ...
 
@@ -50,24 +49,12 @@ class TrainingSet:
     """The arrays have one entry for each clip."""
 
     inputs: Inputs
-    classes: list[str]
+    classes: list[Label]
     rows: np.ndarray
     labels: np.ndarray  # indices into `classes`, or UNLABELLED
     groups: np.ndarray
     performances: np.ndarray
     views: np.ndarray
-
-    @classmethod
-    def from_split(cls, split: Split, inputs: Inputs) -> "TrainingSet":
-        """Clips that could not be decoded are left out, which must not leave a class with none."""
-        row_of = {key: row for row, key in enumerate(inputs.keys)}
-        clips = [clip for clip in split.train if clip.key in row_of]
-        if lost := set(range(len(split.known))) - {clip.label for clip in clips}:
-            raise NcdError(f"no training clip of {split.known[min(lost)]!r} could be decoded; see {paths.BAD_CLIPS}")
-        table = [
-            (row_of[c.key], UNLABELLED if c.label is None else c.label, c.group, c.performance, c.view) for c in clips
-        ]
-        return cls(inputs, split.known, *np.array(table, int).reshape(-1, 5).T)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -91,8 +78,13 @@ class TrainingSet:
     def relabelled(self, labels: np.ndarray) -> "TrainingSet":
         return replace(self, labels=labels)
 
-    def takes(self) -> tuple[np.ndarray, np.ndarray]:
-        """The first clip of each take, and each clip's take: the views of one performance that share a label."""
+    def with_label(self, rows: list[int], label: Label) -> "TrainingSet":
+        classes = self.classes if label in self.classes else [*self.classes, label]
+        labels = np.where(np.isin(self.rows, rows), classes.index(label), self.labels)
+        return replace(self, classes=classes, labels=labels)
+
+    def performance_index(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first clip of each performance, and each clip's performance. Views with different labels stay apart."""
         pairs = np.stack([self.performances, self.labels])
         _, first, of_clip = np.unique(pairs, axis=1, return_index=True, return_inverse=True)
         return first, of_clip
@@ -118,9 +110,3 @@ def encode(network: nn.Module, data: TrainingSet) -> torch.Tensor:
     outputs = torch.cat([network(batch) for batch in plain_batches(data.inputs, data.rows)])
     network.train(was_training)
     return outputs
-
-
-def rows_of(inputs: Inputs, keys: Sequence[str]) -> np.ndarray:
-    """The rows of those keys that could be decoded."""
-    wanted = set(keys)
-    return np.array([row for row, key in enumerate(inputs.keys) if key in wanted], int)

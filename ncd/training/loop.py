@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -9,10 +10,10 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
+from ncd.core.settings import Keywords, keywords, setting
 from ncd.errors import NcdError
 from ncd.training.checkpoints import Checkpoints, Progress
-from ncd.training.params import TrainParams
-from ncd.training.processes import is_lead, rank_and_count, shared_training
+from ncd.training.processes import is_rank_zero, rank_and_count, shared_training
 
 # The mean of each named loss, by epoch.
 History = list[dict[str, float]]
@@ -27,15 +28,34 @@ SGD_MOMENTUM = 0.9
 STEP_DECAY_AT = (0.4, 0.6, 0.8)
 
 
+class TrainSettings(Keywords):
+    """The budget, which is the same for every method."""
+
+    random_state: int = setting(0, "train.seed", ge=0, lt=2**32)
+    epochs: int = setting(40, "train", ge=1)
+    steps_per_epoch: int | None = setting(None, "train", ge=1)
+    batch_size: int = setting(48, "train", ge=2)
+    chunk_size: int | None = setting(None, "train", ge=2)
+    optimizer: Literal["adamw", "sgd"] = setting("adamw", "train")
+    learning_rate: float = setting(0.001, "train", gt=0)
+    backbone_learning_rate: float = setting(0.001, "train", ge=0)
+    weight_decay: float = setting(0.05, "train", ge=0)
+    decay: Literal["cosine", "steps"] = setting("cosine", "train")
+
+    def budget(self, **changes: Any) -> "TrainSettings":
+        """These settings alone, with some changed."""
+        return TrainSettings(**{name: getattr(self, name) for name in keywords(TrainSettings)} | changes)
+
+
 def train(
-    model: nn.Module, step: Step, params: TrainParams, clip_count: int, description: str | None = None
+    model: nn.Module, step: Step, settings: TrainSettings, clip_count: int, description: str | None = None
 ) -> History:
     """Minimise `step` over the model's parameters. Those under `model.encoder` have the backbone's rate."""
-    one_pass = max(math.ceil(clip_count / params.batch_size), MIN_STEPS_PER_EPOCH)
+    one_pass = max(math.ceil(clip_count / settings.batch_size), MIN_STEPS_PER_EPOCH)
     heads_only = not any(name.startswith("encoder.") for name, _ in model.named_parameters())
-    steps = params.steps_per_epoch or (min(one_pass, MAX_HEAD_STEPS_PER_EPOCH) if heads_only else one_pass)
+    steps = settings.steps_per_epoch or (min(one_pass, MAX_HEAD_STEPS_PER_EPOCH) if heads_only else one_pass)
     with shared_training():
-        progress = _minimise(model, step, params, steps, description if is_lead() else None)
+        progress = _minimise(model, step, settings, steps, description if is_rank_zero() else None)
     if not _is_finite(progress):
         epoch = len(progress.history) + 1
         raise NcdError(f"the loss turned NaN or infinite in epoch {epoch}; lower train.learning_rate")
@@ -43,9 +63,9 @@ def train(
     return progress.history
 
 
-def _minimise(model: nn.Module, step: Step, params: TrainParams, steps: int, description: str | None) -> Progress:
+def _minimise(model: nn.Module, step: Step, settings: TrainSettings, steps: int, description: str | None) -> Progress:
     """Run the epochs of `steps` steps each, or stop where the loss is no longer finite."""
-    optimizer = _optimizer(model, params)
+    optimizer = _optimizer(model, settings)
     full_rates = [group["lr"] for group in optimizer.param_groups]
     model.train()
     # Only a backbone has checkpoints. Heads on cached features take seconds.
@@ -53,14 +73,12 @@ def _minimise(model: nn.Module, step: Step, params: TrainParams, steps: int, des
     progress = checkpoints.resume(model, optimizer) if checkpoints else Progress()
     if rank_and_count()[1] > 1:
         step = DistributedDataParallel(_StepModule(model, step), find_unused_parameters=True)
-    first, total = progress.steps_done, params.epochs * steps
-    for number in tqdm(
-        range(first, total), description, total, initial=first, disable=not description, mininterval=0.5
-    ):
+    first, total = progress.steps_done, settings.epochs * steps
+    for number in tqdm(range(first, total), description, total, initial=first, disable=not description, delay=2):
         for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
-            group["lr"] = rate * _decay(params, number / total)
+            group["lr"] = rate * _decay(settings, number / total)
         optimizer.zero_grad()
-        losses = step(number // steps, np.random.default_rng([params.seed, number]))
+        losses = step(number // steps, np.random.default_rng([settings.random_state, number]))
         losses["total"].backward()
         optimizer.step()
         progress.steps_done += 1
@@ -100,21 +118,21 @@ def _trains_encoder(optimizer: torch.optim.Optimizer) -> bool:
     return any(parameter.grad is not None for parameter in optimizer.param_groups[-1]["params"])
 
 
-def _optimizer(model: nn.Module, params: TrainParams) -> torch.optim.Optimizer:
+def _optimizer(model: nn.Module, settings: TrainSettings) -> torch.optim.Optimizer:
     def group(in_encoder: bool) -> Iterable[nn.Parameter]:
         named = model.named_parameters()
         return [parameter for name, parameter in named if name.startswith("encoder.") == in_encoder]
 
     groups = [
-        {"params": group(in_encoder=False), "lr": params.learning_rate},
-        {"params": group(in_encoder=True), "lr": params.backbone_learning_rate},
+        {"params": group(in_encoder=False), "lr": settings.learning_rate},
+        {"params": group(in_encoder=True), "lr": settings.backbone_learning_rate},
     ]
-    if params.optimizer == "sgd":
-        return torch.optim.SGD(groups, momentum=SGD_MOMENTUM, weight_decay=params.weight_decay)
-    return torch.optim.AdamW(groups, weight_decay=params.weight_decay, fused=True)
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD(groups, momentum=SGD_MOMENTUM, weight_decay=settings.weight_decay)
+    return torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
 
 
-def _decay(params: TrainParams, progress: float) -> float:
-    if params.decay == "steps":
+def _decay(settings: TrainSettings, progress: float) -> float:
+    if settings.decay == "steps":
         return float(0.1 ** sum(progress >= point for point in STEP_DECAY_AT))
     return (1 + math.cos(math.pi * progress)) / 2

@@ -1,6 +1,6 @@
 """Several processes that train one backbone under torchrun.
 
-The lead, rank 0, runs the whole stage and alone writes. The others wait until it starts to train a backbone, run
+Rank 0 runs the whole stage and alone writes. The others wait until it starts to train a backbone, run
 the same code from the same seed up to that point, share the training, and exit when it ends.
 """
 
@@ -19,12 +19,11 @@ from pathlib import Path
 import torch
 from torch import distributed
 
+from ncd.core.machine import processes, workers
 from ncd.errors import NcdError
-from ncd.pipeline.stage import when_stage_succeeds
-from ncd.runtime import workers
 
-# The others wait while the lead downloads weights or writes a checkpoint.
-PATIENCE = timedelta(hours=2)
+# The others wait while rank 0 downloads weights or writes a checkpoint.
+TIMEOUT = timedelta(hours=2)
 
 _sharing = False
 
@@ -33,7 +32,7 @@ def is_under_torchrun() -> bool:
     return "TORCHELASTIC_RUN_ID" in os.environ
 
 
-def is_lead() -> bool:
+def is_rank_zero() -> bool:
     return not is_under_torchrun() or os.environ["RANK"] == "0"
 
 
@@ -42,7 +41,7 @@ def rank_and_count() -> tuple[int, int]:
     return (distributed.get_rank(), distributed.get_world_size()) if _sharing else (0, 1)
 
 
-def relaunch(count: int, device: torch.device) -> None:
+def _relaunch(count: int, device: torch.device) -> None:
     """Run this stage's own command under torchrun, and exit as it does. Nothing listens beyond loopback."""
     from torch.distributed import run as torchrun
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
@@ -61,10 +60,10 @@ def relaunch(count: int, device: torch.device) -> None:
             NCCL_SOCKET_IFNAME=loopback,
             TORCH_DISABLE_SHARE_RDZV_TCP_STORE="1",
         )
-        meeting = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder}/launcher"]
+        rendezvous = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder}/launcher"]
         options = [f"--nproc-per-node={count}", "--local-addr=127.0.0.1", f"--log-dir={folder}", "--no-python"]
         try:
-            torchrun.run(torchrun.parse_args([*meeting, *options, sys.executable, *sys.orig_argv[1:]]))
+            torchrun.run(torchrun.parse_args([*rendezvous, *options, sys.executable, *sys.orig_argv[1:]]))
         except ChildFailedError as error:
             rank, failure = error.get_first_failure()
             if failure.exitcode < 0:
@@ -74,58 +73,62 @@ def relaunch(count: int, device: torch.device) -> None:
     sys.exit(0)
 
 
-def join(device: torch.device) -> None:
-    """Meet the other processes. All but the lead return only if it goes on to train a backbone."""
+@contextmanager
+def process_group(device: torch.device) -> Iterator[None]:
+    """Where a backbone may be trained by `NCD_PROCESSES` processes. The others enter only if rank 0 trains one."""
+    if is_under_torchrun():
+        _join(device)
+    elif processes() > 1:
+        _relaunch(processes(), device)
+    yield
+    if distributed.is_initialized():
+        _broadcast_will_train(False)
+        _leave()
+
+
+def _join(device: torch.device) -> None:
     threading.Thread(target=_exit_with_launcher, args=[os.getppid()], daemon=True).start()
     if device.type == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group(
         "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo",
         os.environ.get("NCD_RENDEZVOUS"),
-        PATIENCE,
+        TIMEOUT,
         world_size=int(os.environ["WORLD_SIZE"]),
         rank=int(os.environ["RANK"]),
     )
-    if is_lead():
-        when_stage_succeeds(_dismiss)
-    elif not _leads_word(False):
-        _part()
+    if not is_rank_zero() and not _broadcast_will_train(False):
+        _leave()
 
 
 @contextmanager
 def shared_training() -> Iterator[None]:
-    """Within this block the processes, if there are several, share each batch. Only the lead comes out of it."""
+    """Within this block the processes, if there are several, share each batch. Only rank 0 comes out of it."""
     global _sharing
     if not distributed.is_initialized():
         yield
         return
-    if is_lead():
-        _leads_word(True)
+    if is_rank_zero():
+        _broadcast_will_train(True)
     _sharing = True
     try:
         yield
     finally:
         _sharing = False
-    _part()
+    _leave()
 
 
-def _leads_word(will_train: bool) -> bool:
-    word = torch.tensor([int(will_train)])
-    distributed.broadcast(word, 0)
-    return bool(word)
+def _broadcast_will_train(will_train: bool) -> bool:
+    flag = torch.tensor([int(will_train)])
+    distributed.broadcast(flag, 0)
+    return bool(flag)
 
 
-def _dismiss() -> None:
-    if distributed.is_initialized():
-        _leads_word(False)
-        _part()
-
-
-def _part() -> None:
+def _leave() -> None:
     # Nobody closes its connections while another still reads from them.
     distributed.all_reduce(torch.zeros(1))
     distributed.destroy_process_group()
-    if not is_lead():
+    if not is_rank_zero():
         sys.exit(0)
 
 

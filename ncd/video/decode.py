@@ -1,23 +1,24 @@
 """From videos to sampled frames, clip by clip through the store."""
 
 import json
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ncd.datasets.media import Media
+from ncd.core.store import Cache, Entries
 from ncd.errors import NcdError
-from ncd.pipeline.store import Shelf
-from ncd.shards.images import encode_frame
-from ncd.shards.members import pack, unpack
+from ncd.video.clip import encode_frame, pack, unpack
 from ncd.video.frames import selected_frames
-from ncd.video.params import DecodeParams
+from ncd.video.media import Media
 from ncd.video.process import Segment, VideoError
-from ncd.video.sampling import Sampling, sample_snippets
+from ncd.video.sampling import DecodeParams, Sampling, sample_snippets
 from ncd.video.timeline import frame_times
+
+logger = logging.getLogger(__name__)
 
 CLIPS_PER_PROCESS = 16
 
@@ -27,26 +28,28 @@ def segments_by_key(root: Path, clips: Sequence[Media]) -> dict[str, Segment]:
 
 
 def decode_dataset(
-    root: Path, clips: Sequence[Media], params: DecodeParams, store: Path, folder: Path
-) -> tuple[dict[str, Sampling], dict[str, str]]:
-    """Write each clip's frames to `folder/<key>`. Return the samplings by key, and the bad clips' reasons."""
-    shelf = Shelf(store, "decode", [__name__], params.model_dump(exclude={"max_bad_share"}))
+    root: Path, clips: Sequence[Media], params: DecodeParams, store: Path
+) -> tuple[Entries, dict[str, Sampling], dict[str, NcdError]]:
+    """By key: each readable clip's frames in the store and their sampling, and the other clips' errors."""
+    cache = Cache(store, "decode", [__name__], params.model_dump(exclude={"max_bad_share"}))
     items = {key: (key, segment) for key, segment in segments_by_key(root, clips).items()}
-    failures = shelf.fill(items, partial(decode_clips, params=params), CLIPS_PER_PROCESS)
+    sources = {clip.key: clip.source(root) for clip in clips}
+    failures = cache.fill(items, partial(decode_clips, params=params), CLIPS_PER_PROCESS, sources)
+    frames = Entries(cache, {key: key for key in items if key not in failures})
+    return frames, {key: stored_sampling(frames.path(key).read_bytes()) for key in frames.names}, failures
+
+
+def refuse_many_bad_clips(clips: Sequence[Media], failures: Mapping[str, NcdError], params: DecodeParams) -> None:
+    """Name each bad clip, and raise if they are too many. One is allowed in however small a dataset."""
     bad = [f"{clip.path}: {failures[clip.key]}" for clip in clips if clip.key in failures]
     for line in bad:
-        print(f"skipped {line}")
-    if len(bad) > params.max_bad_share * len(clips) or len(bad) == len(clips):
+        logger.warning("skipped %s", line)
+    allowed = max(params.max_bad_share * len(clips), 1) if params.max_bad_share else 0
+    if len(bad) > allowed or len(bad) == len(clips):
         raise NcdError(
             f"{len(bad)} of {len(clips)} clips cannot be read, over the {params.max_bad_share:.0%} that "
             f"decode.max_bad_share allows; the first is {bad[0]}"
         )
-    samplings = {}
-    for key in items:
-        if key not in failures:
-            shelf.export(key, folder / key)
-            samplings[key] = stored_sampling((folder / key).read_bytes())
-    return samplings, {key: str(error) for key, error in failures.items()}
 
 
 def stored_sampling(members: bytes) -> Sampling:

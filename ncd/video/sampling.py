@@ -5,9 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pydantic import Field
 
-from ncd.pipeline.documents import read_document, write_document
-from ncd.video.params import DecodeParams
+from ncd.core.files import read_document, write_document
+from ncd.core.settings import Section
+
+
+class DecodeParams(Section):
+    snippets: int = Field(default=8, ge=1, le=256)
+    snippet_frames: int = Field(default=5, ge=2, le=64)
+    step_seconds: float = Field(default=0.07, gt=0, le=10)
+    every_frame: bool = False
+    short_side: int = Field(default=224, ge=16, le=2160)
+    jpeg_quality: int = Field(default=90, ge=1, le=100)
+    max_bad_share: float = Field(default=0.05, ge=0, le=1)
 
 
 @dataclass(frozen=True)

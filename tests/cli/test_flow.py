@@ -14,11 +14,11 @@ import numpy as np
 import pytest
 
 from ncd.cli.main import main
-from ncd.flow_export import writers
-from ncd.flow_export.export import export_videos
-from ncd.flow_export.file_format import FileFormat
-from ncd.flow_export.settings import ExportSettings, parse_tvl1
-from ncd.flow_export.sources import find_sources
+from ncd.flow.export import writers
+from ncd.flow.export.file_format import FileFormat
+from ncd.flow.export.run import export_videos
+from ncd.flow.export.settings import ExportSettings, parse_tvl1
+from ncd.flow.export.sources import find_sources
 from ncd.video.frames import stream_frames
 from ncd.video.process import Segment
 from tests.video.footage import drift, film, motion

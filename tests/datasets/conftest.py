@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from ncd.datasets.params import SplitParams
+from ncd.datasets.settings import SplitParams
 
 
 @pytest.fixture(scope="session")

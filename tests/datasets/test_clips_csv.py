@@ -1,7 +1,7 @@
 import pytest
 
+from ncd.datasets.clips import Listed
 from ncd.datasets.layouts import list_clips
-from ncd.datasets.listed import Listed
 from ncd.errors import NcdError
 
 

@@ -1,13 +1,12 @@
 import pytest
 
-from ncd.datasets.answers import labels_by_key
-from ncd.datasets.labels_file import LabelsFile
+from ncd.core.tables import write_csv
+from ncd.datasets.clips import Listed
+from ncd.datasets.labels import LabelsFile, labels_by_key
 from ncd.datasets.layouts import list_clips
-from ncd.datasets.listed import Listed
 from ncd.datasets.scan import scan
 from ncd.datasets.split import draw_split
 from ncd.errors import NcdError
-from ncd.pipeline.csv_files import write_csv
 
 
 class Dataset:

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from ncd.datasets.file_names import parse_stem
 from ncd.datasets.layouts import list_clips
+from ncd.datasets.public import parse_stem
 from ncd.datasets.scan import annotate, scan
 from ncd.datasets.split import assign_roles, draw_split
 

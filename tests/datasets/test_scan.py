@@ -6,10 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ncd.datasets.annotations import read_annotations, write_annotations
-from ncd.datasets.content_hashes import content_hashes
+from ncd.core.hashes import content_hashes
+from ncd.datasets.clips import Listed, read_annotations, write_annotations
 from ncd.datasets.layouts import list_clips
-from ncd.datasets.listed import Listed
 from ncd.datasets.scan import scan
 from ncd.datasets.split import draw_split
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 import pytest
 from pydantic import ValidationError
 
-from ncd.datasets.listed import Listed, listed_from_rows
+from ncd.datasets.clips import Listed, listed_from_rows
 from ncd.datasets.scan import annotate
-from ncd.datasets.split import draw_split
-from ncd.datasets.split_check import check_split
+from ncd.datasets.split import check_split, draw_split
 from ncd.errors import NcdError
 
 CLASSES = ["jump", "run", "sit", "walk"]

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ncd.datasets.listed import Listed
+from ncd.datasets.clips import Listed
 from ncd.datasets.scan import scan
 from ncd.datasets.split import draw_split
 from ncd.datasets.windows import Windowing

@@ -3,8 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from ncd.evaluation.discovery import discovery_metrics, matched_names
-from ncd.evaluation.open_set import open_set_metrics
+from ncd.evaluation.metrics import discovery_metrics, matched_names, open_set_metrics
 from ncd.evaluation.results import Results
 
 

@@ -3,11 +3,10 @@ import numpy as np
 import pytest
 import torch
 
-from ncd.features.actor import actor_box, actor_flow
-from ncd.features.motion import describe_motion
-from ncd.features.params import FeaturesParams
+from ncd.features.motion import actor_box, actor_flow, describe_motion
+from ncd.features.settings import FeaturesParams
 from ncd.features.space import FeatureSpace
-from ncd.features.table import FeatureTable
+from ncd.features.table import Features
 from ncd.training.cached import Whitening
 from tests.synthetic import synthetic
 
@@ -66,6 +65,6 @@ def test_dropping_axes_does_not_make_a_clip_look_more_familiar():
 
 
 def test_embed_caches_different_variants_of_every_clip(finished_project):
-    table = FeatureTable.load(finished_project.root / "data/embed/features.safetensors")
+    table = Features.load(finished_project.root / "data/embed/features.safetensors")
     assert table.values.shape[:2] == (90, 2)
     assert (table.values[:, 0] != table.values[:, 1]).any(axis=1).all()

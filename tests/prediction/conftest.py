@@ -1,9 +1,9 @@
 import pytest
 
-from ncd.datasets.media import read_media
 from ncd.evaluation.results import Results
-from ncd.pipeline import paths
 from ncd.prediction.predictor import PROJECT_MODEL, Predictor
+from ncd.video.media import read_media
+from ncd.workflow import paths
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from ncd.errors import NcdError
 from ncd.prediction.options import OutputFormat
 from ncd.prediction.output import formatted
 from ncd.prediction.predictor import Predictor
-from ncd.prediction.verdict import TimedVerdict
+from ncd.prediction.segments import TimedVerdict
 from tests.video.footage import drift, film
 
 

@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from ncd.pipeline.parallel import map_stream
+from ncd.core.parallel import map_stream
 from ncd.prediction.clips import picture_box
 from ncd.prediction.options import Windowing
-from ncd.prediction.segments import Reading, timeline_segments
-from ncd.prediction.shots import Frame
-from ncd.prediction.verdict import Verdict
-from ncd.prediction.windows import Place, cut_windows
+from ncd.prediction.segments import Reading, Verdict, timeline_segments
+from ncd.prediction.windows import Frame, Place, cut_windows
 
 RATE = 8
 

@@ -1,24 +1,24 @@
 import numpy as np
 import pytest
 import torch
+from ncd.methods.open_world.params import SECTIONS
+from ncd.methods.open_world.run import run_open_world
 
-from ncd.backbones.params import ModelParams
-from ncd.datasets.roles import read_split
+from ncd.core.arrays import read_arrays, write_arrays
+from ncd.datasets.names import UNKNOWN
+from ncd.datasets.split import read_split
 from ncd.errors import NcdError
 from ncd.evaluation.results import MODEL_FILE, Results
-from ncd.open_world.params import SECTIONS
-from ncd.open_world.run import run_open_world
-from ncd.pipeline import paths
-from ncd.pipeline.arrays import read_arrays, write_arrays
+from ncd.features.settings import ModelParams
 from ncd.prediction.options import Windowing
 from ncd.prediction.predictor import Predictor
-from ncd.prediction.verdict import UNKNOWN
-from ncd.shards.reader import Shards
 from ncd.training.clips import ClipInputs
 from ncd.training.data import TrainingSet, rows_of
-from ncd.training.setup import Setup
 from ncd.video.process import Segment, VideoError
+from ncd.video.shards import Shards
 from ncd.video.timeline import duration_seconds, frame_times
+from ncd.workflow import paths
+from ncd.workflow.runs import Setup
 from tests.project import changed_params
 from tests.video.footage import drift, film, run_ffmpeg
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ncd.shards.images import decode_frame
-from ncd.shards.members import unpack
+from ncd.video.clip import decode_frame, unpack
 from ncd.video.decode import decode_clips
-from ncd.video.params import DecodeParams
 from ncd.video.process import Segment, VideoError
+from ncd.video.sampling import DecodeParams
 
 
 def decode_params(**changes: Any) -> DecodeParams:

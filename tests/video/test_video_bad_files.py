@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from ncd.datasets.media import Media
 from ncd.errors import NcdError
 from ncd.video import process, timeline
 from ncd.video.decode import decode_dataset
 from ncd.video.frames import stream_frames
+from ncd.video.media import Media
 from ncd.video.process import Segment, VideoError
 from tests.video.footage import H264, counted, counter, film
 from tests.video.reading import decode_all, decode_params, frames_of

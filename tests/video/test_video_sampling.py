@@ -6,13 +6,11 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from ncd.datasets.media import Media
 from ncd.flow.clip import flow_dataset
-from ncd.flow.params import FlowParams, Tvl1Params
-from ncd.flow.settings import Tvl1Settings
-from ncd.shards.images import decode_flow
-from ncd.shards.members import unpack
+from ncd.flow.params import FlowParams, Tvl1Params, Tvl1Settings
+from ncd.video.clip import decode_flow, unpack
 from ncd.video.decode import decode_dataset, segments_by_key
+from ncd.video.media import Media
 from ncd.video.sampling import sample_snippets
 from tests.video.footage import drift, film
 from tests.video.reading import decode_params

@@ -4,18 +4,7 @@ import math
 
 from ncd.flow import formulas
 from ncd.flow.cpu.compiling import inlined, kernel
-from ncd.flow.cpu.layout import (
-    DATA_PLANES,
-    DUALS,
-    MOST_FUSED,
-    STATE_PLANES,
-    TRAIL,
-    Level,
-    U,
-    V,
-    load_four,
-    store_four,
-)
+from ncd.flow.cpu.layout import DATA_PLANES, DUALS, MOST_FUSED, STATE_PLANES, TRAIL, Level, U, V, load_four, store_four
 from ncd.flow.cpu.vectors import (
     LANES,
     Pointer,

@@ -6,16 +6,7 @@ from ncd.flow.cpu.compiling import entry_point, kernel
 from ncd.flow.cpu.iterate import iterate
 from ncd.flow.cpu.layout import BORDER, DATA_PLANES, DUALS, STATE_PLANES, Level, U, V, store_four
 from ncd.flow.cpu.median import median_filter
-from ncd.flow.cpu.vectors import (
-    LANES,
-    Pointer,
-    address,
-    load,
-    load_first_lanes,
-    splat,
-    store,
-    store_first_lanes,
-)
+from ncd.flow.cpu.vectors import LANES, Pointer, address, load, load_first_lanes, splat, store, store_first_lanes
 from ncd.flow.cpu.warp import fill_texels, warp
 from ncd.flow.settings import Constants
 

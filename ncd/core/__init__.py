@@ -1,0 +1,1 @@
+"""What all other packages rest on: settings, files, the store and the parallel map."""

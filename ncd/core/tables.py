@@ -1,0 +1,51 @@
+"""Reading text files, and writing CSV that a spreadsheet can open safely: text never becomes a formula."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from numbers import Number
+from pathlib import Path
+
+from ncd.core.files import write_atomically
+from ncd.errors import NcdError
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a UTF-8 file, with their endings."""
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise NcdError(
+            f'{path}, line {line}: the text is not UTF-8; save it as UTF-8 (in Excel, "CSV UTF-8")'
+        ) from None
+    return list(io.StringIO(text, newline=""))
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_atomically(path, csv_text(header, rows).encode("utf-8", "backslashreplace"))
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Numbers stay numbers, negative ones too, and None is an empty cell."""
+    text = io.StringIO()
+    csv.writer(text).writerows([_guard(cell) for cell in row] for row in (header, *rows))
+    return text.getvalue()
+
+
+def unguard(cell: str) -> str:
+    """The text that `write_csv` was given for this cell."""
+    return cell.removeprefix("'") if _needs_guard(cell) else cell
+
+
+def _guard(cell: object) -> object:
+    if cell is None or isinstance(cell, Number):
+        return cell
+    return f"'{cell}" if _needs_guard(str(cell)) else cell
+
+
+def _needs_guard(text: str) -> bool:
+    # Text that already looks guarded gets one more apostrophe, so that `unguard` is an exact inverse.
+    return text.lstrip("'").startswith(FORMULA_STARTS)

@@ -1,1 +1,0 @@
-"""Novel category discovery, one file per method."""

@@ -1,0 +1,53 @@
+"""X-CLIP (Ni et al. 2022): CLIP's image encoder, with attention across frames, trained on Kinetics-400."""
+
+from typing import Any
+
+import torch
+
+from ncd.errors import NcdError
+from ncd.features.backbones.base import IMAGENET_MEAN, IMAGENET_STD, Backbone, as_images, change_over_time
+from ncd.features.backbones.loading import refusing_bad_weights
+from ncd.features.framing import ClipFormat
+from ncd.features.settings import ModelParams
+from ncd.features.table import Stream
+from ncd.features.weights import pretrained_folder
+
+DEFAULT_WEIGHTS = "microsoft/xclip-base-patch32"
+# Two layers from the top, frames still differ by pose; at the top they have agreed on one Kinetics class.
+POSE_LAYER = -3
+
+
+class Network(Backbone):
+    def __init__(self, params: ModelParams) -> None:
+        super().__init__()
+        name = params.weights or DEFAULT_WEIGHTS
+        folder = pretrained_folder(name)
+        from transformers import XCLIPModel, logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        with refusing_bad_weights(name, "X-CLIP"):
+            loaded: Any = XCLIPModel.from_pretrained(folder, output_loading_info=True)
+        model, report = loaded
+        if report["missing_keys"]:
+            raise NcdError(f"model.weights: {name} is not an X-CLIP model")
+        self.vision = model.vision_model
+        self.vision.post_layernorm.requires_grad_(False)
+        config = self.vision.config
+        self.clip_format = ClipFormat(config.num_frames, config.image_size)
+        if params.frames not in (None, config.num_frames) or params.size not in (None, config.image_size):
+            raise NcdError(
+                f"these X-CLIP weights take {config.num_frames} frames of {config.image_size} px; "
+                "set model.frames and model.size to null"
+            )
+        self.streams = (
+            Stream("action", config.hidden_size, weight=1.0),
+            Stream("pose", config.hidden_size, weight=0.4),
+            Stream("pose_change", config.hidden_size, weight=0.4),
+        )
+
+    def forward(self, clips: torch.Tensor) -> torch.Tensor:
+        frames = as_images(self.normalised(clips, IMAGENET_MEAN, IMAGENET_STD))
+        layers = self.vision(pixel_values=frames, output_hidden_states=True).hidden_states
+        top, pose = (layers[at][:, 0].float().unflatten(0, clips.shape[:2]) for at in (-1, POSE_LAYER))
+        return torch.cat([top.mean(dim=1), pose.mean(dim=1), change_over_time(pose)], dim=1)

@@ -1,0 +1,1 @@
+"""Novel category discovery."""

@@ -1,0 +1,96 @@
+"""A trained method on disk, with all that is needed to run it again."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ncd.core.arrays import read_arrays, write_arrays
+from ncd.core.settings import keywords, validated
+from ncd.errors import InputError, NcdError
+from ncd.features.settings import Recipe
+from ncd.features.table import Stream
+from ncd.methods import IMPORT_PATHS, OPEN_WORLD, method_class
+from ncd.training.data import Label
+
+FORMAT = 2
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    method: str  # a built-in name or an import path
+    settings: dict[str, Any]  # by keyword
+    classes: list[Label]
+    novel_count: int
+    streams: list[Stream]  # none for a backbone that was trained end to end
+    recipe: Recipe | None
+    tensors: Mapping[str, torch.Tensor]
+
+    def write(self, path: Path) -> None:
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self.tensors.items()}
+        header = {name: value for name, value in vars(self).items() if name != "tensors"} | {
+            "format": FORMAT,
+            "streams": [asdict(stream) for stream in self.streams],
+            "recipe": self.recipe and self.recipe.model_dump(),
+        }
+        write_arrays(path, arrays, **header, checksum=_checksum(arrays, header))
+
+    @classmethod
+    def read(cls, path: Path) -> "ModelFile":
+        if not path.is_file():
+            raise NcdError(f"there is no model file at {path}")
+        arrays, header = read_arrays(path, FORMAT)
+        if "method" not in header:
+            raise NcdError(f"{path} is not a model of ncd")
+        try:
+            if header["format"] == 1:
+                arrays, header = _from_format_1(arrays, header)
+            elif header.pop("checksum") != _checksum(arrays, header):
+                raise NcdError(f"{path} is damaged: its checksum does not match; copy it again, or train it again")
+            return cls(
+                str(header["method"]),
+                header["settings"],
+                header["classes"],
+                header["novel_count"],
+                [Stream(**stream) for stream in header["streams"]],
+                header["recipe"] and validated(Recipe, header["recipe"]),
+                {name: torch.from_numpy(array) for name, array in arrays.items()},
+            )
+        except (AttributeError, InputError, LookupError, TypeError) as error:
+            raise NcdError(f"{path} is not a model that this version of ncd can read: {error!r}") from error
+
+
+def _checksum(arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> str:
+    checksum = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        checksum.update(f"{name} {array.dtype} {array.shape}".encode())
+        checksum.update(array.tobytes())
+    return checksum.hexdigest()
+
+
+def _from_format_1(
+    arrays: dict[str, np.ndarray], header: dict[str, Any]
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Format 1 names a method by its module, and holds whole sections of `params.yaml`."""
+    module, sections = header["method"], header["settings"]
+    name = OPEN_WORLD if module == "ncd.open_world.recogniser" else module.rpartition(".")[2]
+    if name not in IMPORT_PATHS:
+        raise KeyError(module)
+    settings = {
+        keyword: sections[section][key]
+        for keyword, (section, key, _) in keywords(method_class(name)).items()
+        if key in sections.get(section, {})
+    }
+    # Only the open-world model holds every section. Features were cached if it names their streams.
+    recipe = {section: sections[section] for section in Recipe.model_fields if section in sections}
+    migrated = {
+        "method": name,
+        "settings": settings,
+        "recipe": recipe if name == OPEN_WORLD or not header["streams"] else None,
+    }
+    return {key.removeprefix("method."): array for key, array in arrays.items()}, header | migrated

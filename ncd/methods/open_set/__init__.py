@@ -1,0 +1,1 @@
+"""Rejecting unknown actions, and learning them from a few labels."""

@@ -1,0 +1,1 @@
+"""The open-world loop: clustering with no class count, naming, and the model that `ncd predict` runs."""

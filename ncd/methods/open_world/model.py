@@ -1,0 +1,208 @@
+"""The loop that joins both papers: cluster what is unknown, have it named, and recognise it from then on."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+import torch
+from sklearn.utils.validation import check_is_fitted
+from torch.nn import functional
+
+from ncd.core.settings import setting
+from ncd.datasets.names import IGNORED
+from ncd.errors import InputError
+from ncd.methods.arguments import as_label
+from ncd.methods.base import Outputs, reproducibly
+from ncd.methods.calibration import CalibratedMethod, calibration_folds, upper_quantile
+from ncd.methods.open_world.clustering import Clustering, ClusteringSettings
+from ncd.methods.open_world.naming import Naming, ask_oracle
+from ncd.methods.oracle import Oracle
+from ncd.methods.ridge import KernelRidge
+from ncd.training.data import UNLABELLED, Label, TrainingSet, encode
+from ncd.training.statistics import unit_means
+
+SCALES = torch.logspace(0, 1.5, 16)
+SCORE_QUANTILES = 101
+
+
+class OpenWorld(CalibratedMethod, ClusteringSettings):
+    """Sorts unlabelled samples into the known classes and new clusters, and learns the names that those are given.
+
+    What is most like a cluster with no name is `unknown`, and so is what is unlike all the training samples. Among
+    the `outputs` are `confidence` and `probabilities`, the last of which is for the clusters with no name.
+
+    Args:
+        n_novel: The number of new clusters. None estimates it.
+
+    Attributes:
+        clusters_: The new clusters, largest first.
+        recognised_: For each known class, the unlabelled rows that were put in it, most typical first.
+        suggestions_: The rows most worth labelling next, best first.
+        embedding_: The vector of each training row.
+    """
+
+    n_novel: int | None = setting(None, "open_world.new_classes", ge=0)
+    n_suggestions: int = setting(12, "open_world.suggestions", ge=0)
+    oracle_labels_per_class: float = setting(2.0, "open_world", ge=0)
+
+    def name_clusters(self, names: Mapping[int, Label]) -> Self:
+        """Learn names for clusters, by their place in `clusters_`. One name for two clusters merges them."""
+        self._check_training_rows()
+        answers = dict(self._answers)
+        for number, name in names.items():
+            if number not in range(len(self.clusters_)):
+                raise InputError(f"there is no cluster {number!r}; clusters_ has {len(self.clusters_)}")
+            cluster = self.clusters_[number]
+            # Rows that carry its old name would outvote the new one.
+            renamed = [row for row in cluster.rows.tolist() if row in answers and answers[row] == cluster.name]
+            answers |= dict.fromkeys([int(cluster.rows[0]), *renamed], name)
+        return self.label(answers)
+
+    def label(self, answers: Mapping[int, Label]) -> Self:
+        """Learn labels for rows that `fit` had none for. One on a typical row names its whole cluster.
+
+        The label "(ignore)" keeps a cluster `unknown`, and -1 takes an earlier label back.
+        """
+        self._check_training_rows()
+        for row in answers:
+            if row not in range(len(self._data)) or self._data.labels[row] != UNLABELLED:
+                raise InputError(f"row {row!r} is not one of the unlabelled rows that `fit` was given")
+        merged = {row: as_label(name) for row, name in {**self._answers, **answers}.items()}
+        self._learn_answers({int(row): name for row, name in merged.items() if name is not None})
+        return self
+
+    def ask(self, oracle: Oracle) -> Self:
+        """Let an oracle play the user's part, at `oracle_labels_per_class` questions for each class that it names."""
+        self._check_training_rows()
+        with reproducibly():
+            answers = ask_oracle(self._clustering, self._data.classes, oracle, self.oracle_labels_per_class)
+        self._learn_answers(answers)
+        return self
+
+    def cross_validate(self) -> float | None:
+        """Accuracy on the rows that `fit` had labels for, each fold of groups left out in turn. None if too few.
+
+        Later labels are not scored, since each of them has shaped the clusters.
+        """
+        self._check_training_rows()
+        data = self._data
+        labelled, right = data.labels != UNLABELLED, []
+        with reproducibly():
+            for fold in self._folds:
+                judged = fold & labelled & np.isin(data.labels, data.labels[~fold])
+                if judged.any():
+                    seen, taught = self._vectors_without(fold), labelled & ~fold
+                    ridge = KernelRidge(self.encoder.width).fit(seen[taught], data.targets[taught], len(data.classes))
+                    right.append(ridge(seen[judged]).argmax(dim=1) == data.targets[judged])
+        return float(torch.cat(right).float().mean()) if right and len(data.classes) > 1 else None
+
+    def view_whitening_strength(self) -> float:
+        return self.whitening
+
+    def build(self) -> None:
+        self.classifier = KernelRidge(self.encoder.width)
+        self.means = torch.zeros(0, self.encoder.width)
+        # How much further from each mean a clip may lie than from a known class's.
+        self.allowances = torch.zeros(0)
+        self.scale = SCALES[len(SCALES) // 2].clone()
+        self.threshold = torch.zeros(())
+        self.usual_scores = torch.zeros(SCORE_QUANTILES)
+
+    def _train(self, data: TrainingSet) -> None:
+        self._unseen = self._unseen_fold(data)
+        self._train_encoder(data[~self._unseen])
+        self._data, vectors = data, self.encode(data)
+        self.embedding_ = vectors.cpu().numpy()
+        self._clustering = Clustering(vectors, data, self, self.n_novel, self.random_state)
+        self.novel_count = self._clustering.cluster_count
+        self._learn_answers({})
+
+    def _check_training_rows(self) -> None:
+        check_is_fitted(self)
+        if not hasattr(self, "_data"):
+            raise InputError("a saved model does not hold its training rows; `fit` it again to name or score them")
+
+    @property
+    def _vectors(self) -> torch.Tensor:
+        return torch.as_tensor(self.embedding_, device=self._data.inputs.device)
+
+    def _learn_answers(self, answers: dict[int, Label]) -> None:
+        data, self._answers = self._data, answers
+        with reproducibly():
+            naming = Naming(self._clustering, data.classes, answers)
+            components = naming.components[self._clustering.performances.of_clip]
+            self._folds = [self._unseen]
+            if not self._unseen.any():
+                self._folds = calibration_folds(data.relabelled(components), self.calibration_folds)
+            self._learn_components(naming, components)
+            self.recognised_, self.clusters_ = naming.describe(self._vectors.cpu(), data.labels)
+            self.suggestions_ = np.array(naming.questions()[: self.n_suggestions], int)
+
+    def _learn_components(self, naming: Naming, components: np.ndarray) -> None:
+        """Fit to each clip's component, and calibrate on the folds."""
+        data, vectors, folds = self._data, self._vectors, self._folds
+        self.classes = list(dict.fromkeys(name for name in naming.names if name not in (None, IGNORED)))
+        outputs = [self.classes.index(n) if n in self.classes else len(self.classes) for n in naming.names]
+        labels = torch.tensor(outputs, device=vectors.device)[components]
+        numbers = torch.as_tensor(components, device=vectors.device)
+        logits, scores = [], []
+        for fold in folds:
+            seen = self._vectors_without(fold)
+            self._fit_classifier(seen[~fold], labels[~fold], numbers[~fold])
+            logits.append(self.classifier(seen[fold]))
+            scores.append(self._score(seen[fold]))
+        self._fit_classifier(vectors, labels, numbers)
+        if folds:
+            positions = np.concatenate([np.flatnonzero(fold) for fold in folds])
+            errors = [functional.cross_entropy(scale * torch.cat(logits), labels[positions]) for scale in SCALES]
+            self.scale.fill_(SCALES[torch.stack(errors).argmin()])
+            is_new = numbers[positions] >= len(data.classes)
+            self._calibrate(
+                torch.cat(logits), torch.cat(scores), data.targets[positions] >= 0, is_new, len(data.classes)
+            )
+
+    def _vectors_without(self, fold: np.ndarray) -> torch.Tensor:
+        """Every clip under a whitening that was fitted without the fold, since it draws the clips it saw together."""
+        if not self.encoder.is_frozen:
+            return self._vectors
+        return encode(self._data.inputs.new_encoder(self._data[~fold], self.whitening), self._data)
+
+    def _calibrate(
+        self, logits: torch.Tensor, scores: torch.Tensor, given: torch.Tensor, is_new: torch.Tensor, known_count: int
+    ) -> None:
+        """From left-out clips, of which some were `given` their label and some belong to new clusters."""
+        share = self.false_reject_share
+        self.threshold, usual = upper_quantile(scores, share), scores
+        # Unlabelled clips were put in the nearest class, so their scores are too low. Use labelled ones if enough.
+        if given.sum() * share >= 2:
+            # Those that an unnamed cluster claims are rejected whatever the threshold, and use up part of the share.
+            claimed = float((logits[given].argmax(dim=1) == len(self.classes)).float().mean())
+            self.threshold, usual = upper_quantile(scores[given], max(share - claimed, 0)), scores[given]
+            # The whitening was learned from the known classes, and leaves new ones wider.
+            if is_new.any():
+                self.allowances[known_count:] = (upper_quantile(scores[is_new], share) - self.threshold).clamp(min=0)
+        self.usual_scores = usual.quantile(torch.linspace(0, 1, SCORE_QUANTILES, device=usual.device))
+
+    def judge(self, vectors: torch.Tensor) -> Outputs:
+        probabilities = (self.scale * self.classifier(vectors)).softmax(dim=1)
+        score = self._score(vectors)
+        best, best_class = functional.pad(probabilities[:, :-1], (0, 1)).max(dim=1)
+        unnamed = probabilities[:, -1]
+        strange = score > self.threshold
+        strangeness = (score[:, None] > self.usual_scores).float().mean(dim=1)
+        rejected = strange | (unnamed > best)
+        return {
+            "class": best_class,
+            "rejected": rejected,
+            "confidence": torch.where(rejected, torch.maximum(unnamed, strange * strangeness), best),
+            "probabilities": probabilities,
+            "score": score,
+        }
+
+    def _fit_classifier(self, vectors: torch.Tensor, labels: torch.Tensor, components: torch.Tensor) -> None:
+        self.classifier.fit(vectors, labels, len(self.classes) + 1)
+        self.means = unit_means(vectors, components, int(components.max()) + 1)
+        self.allowances = self.means.new_zeros(len(self.means))
+
+    def _score(self, vectors: torch.Tensor) -> torch.Tensor:
+        return -(vectors @ self.means.T + self.allowances).amax(dim=1)

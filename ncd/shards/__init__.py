@@ -1,1 +1,0 @@
-"""WebDataset shards: writing, reading and augmentation."""

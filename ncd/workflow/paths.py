@@ -1,0 +1,43 @@
+"""Where the stages read and write, relative to the project. `dvc.yaml` names the same paths."""
+
+import os
+from pathlib import Path
+
+PARAMS = Path("params.yaml")
+CODE = Path("data/code")
+METHOD_SETTINGS = Path("data/settings")
+DEMO = Path("data/demo")
+MEDIA = Path("data/scan/media.json")
+ANNOTATIONS = Path("data/scan/annotations.json")
+WEIGHTS_CHECKSUMS = Path("data/scan/weights.json")
+METHOD_CODE = Path("data/scan/methods")
+RETRIES = Path("data/scan/retries.json")
+ANSWERS = Path("data/scan/answers.json")
+FRAMES = Path("data/decode/clips")
+SAMPLINGS = Path("data/decode/samplings.json")
+BAD_CLIPS = Path("data/decode/bad_clips.json")
+FLOW = Path("data/flow/clips")
+FLOW_BACKEND = Path("data/flow/backend.json")
+SHARDS = Path("data/shards")
+SPLIT = Path("data/split/split.json")
+TRAINING_TRUTH = Path("data/split/training_truth.json")
+HELD_OUT_TRUTH = Path("data/split/held_out_truth.json")
+FEATURES = Path("data/embed/features.safetensors")
+DISCOVERY = Path("data/methods/discovery")
+OPEN_SET = Path("data/methods/open_set")
+OPEN_WORLD = Path("data/methods/open_world")
+MODEL = OPEN_WORLD / "model.safetensors"
+REPORT = Path("data/report/report.html")
+AUDIT = Path("data/audit")
+METRICS = Path("metrics")
+
+
+def workspace() -> Path:
+    """The user's own checkout. `dvc exp run --temp` and `--queue` run in a copy that lacks ignored files."""
+    return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+
+
+def user_path(setting: str) -> Path:
+    """A folder named in `params.yaml`. Only the demo belongs to an experiment's own copy of the project."""
+    path = Path(setting).expanduser()
+    return (path if path == DEMO else workspace() / path).resolve()

@@ -1,0 +1,50 @@
+"""The headline figures of a run, in a few lines that fit a terminal."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ncd.workflow import paths
+
+# By metrics file: a title, and the figures to show. All but the counts are shares.
+HEADLINES = {
+    "discovery": ("Discovery", ("acr", "acc", "acc_all")),
+    "open_set": ("Open set", ("auroc", "f_score", "top1", "labels_per_class")),
+    "open_world": ("Open world", ("top1", "labels_per_class", "classes_found")),
+}
+COUNTS = {"labels_per_class": "{:.1f}", "classes_found": "{:.0f}"}
+MIN_COLUMN_WIDTH = 7
+
+
+def summary() -> str:
+    data, loop = _metrics("data"), _metrics("open_world")
+    roles = ("labelled", "unlabelled", "held_out", "bad")
+    counts = ", ".join(f"{count} {role.replace('_', ' ')}" for role in roles if (count := data[f"{role}_clips"]))
+    tables = {"discovery": _metrics("discovery"), "open_set": _metrics("open_set"), "open_world": {"open_world": loop}}
+    width = 2 + max(len(name) for rows in tables.values() for name in rows)
+    parts = [f"Clips: {counts}", *(_table(*HEADLINES[task], rows, width) for task, rows in tables.items())]
+    unnamed = loop.get("groups_unnamed")
+    waiting = f" ({unnamed} cluster{'s' * (unnamed > 1)} to name)" if unnamed else ""
+    parts.append(f"Report: {paths.REPORT.as_posix()}{waiting}\nAll figures: {paths.METRICS.as_posix()}/")
+    return "\n\n".join(filter(None, parts))
+
+
+def _table(title: str, keys: tuple[str, ...], rows: Mapping[str, Mapping[str, float]], width: int) -> str:
+    shown = [key for key in keys if any(key in figures for figures in rows.values())]
+    lines = [[title, *shown]]
+    for name, figures in rows.items():
+        lines.append(
+            [f"  {name}", *(COUNTS.get(k, "{:.1%}").format(figures[k]) if k in figures else "-" for k in shown)]
+        )
+    widths = [2 + max(len(key), MIN_COLUMN_WIDTH) for key in shown]
+    return (
+        "\n".join(name.ljust(width) + "".join(map(str.rjust, cells, widths)) for name, *cells in lines) if shown else ""
+    )
+
+
+def _metrics(name: str) -> Any:
+    return json.loads((paths.METRICS / f"{name}.json").read_bytes())
+
+
+if __name__ == "__main__":
+    print(summary())

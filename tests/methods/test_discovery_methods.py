@@ -1,0 +1,91 @@
+"""One contract over every discovery method."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from ncd.methods.discovery.params import METHOD_SECTIONS, SHARED_SECTIONS
+from ncd.methods.discovery.run import run_discovery
+from ncd.methods.saving import load_method
+
+from ncd.errors import NcdError
+from ncd.evaluation.metrics import discovery_metrics
+from ncd.evaluation.results import MODEL_FILE, Results
+from ncd.training.cached import CachedInputs
+from tests.synthetic import quick_settings, synthetic
+
+every_method = pytest.mark.parametrize("name", METHOD_SECTIONS)
+
+
+def run(name, dataset, folder, changes=None, clusters=None):
+    # Only the declared sections, so that reading any other fails here rather than going stale unseen.
+    settings = {key: quick_settings(changes)[key] for key in (*SHARED_SECTIONS, *METHOD_SECTIONS[name])}
+    run_discovery(name, dataset.setup(settings), clusters, settings, folder)
+    return Results.load(folder)
+
+
+@every_method
+def test_it_finds_the_classes_and_its_saved_model_predicts_the_same(name, tmp_path):
+    dataset = synthetic()
+    results = run(name, dataset, tmp_path)
+    metrics = discovery_metrics(results, dataset.truth)
+    assert min(metrics["acr"], metrics["acc"]) > 0.9
+
+    method, space = load_method(tmp_path / MODEL_FILE)
+    inputs = CachedInputs(dataset.table.keys, dataset.table.values, space, whitening=0.0)
+    reloaded = method.predict(inputs, np.flatnonzero(np.isin(inputs.keys, results.keys)))
+    np.testing.assert_array_equal(reloaded["logits"], results.outputs["logits"])
+
+
+@every_method
+def test_the_same_seed_gives_the_same_model_whatever_the_held_out_clips_hold(name, tmp_path):
+    dataset = synthetic()
+    values = dataset.table.values.copy()
+    values[np.isin(dataset.table.keys, dataset.split.held_out)] *= -3
+    run(name, dataset, tmp_path / "a", {"train.epochs": 4})
+    run(name, replace(dataset, table=replace(dataset.table, values=values)), tmp_path / "b", {"train.epochs": 4})
+    assert (tmp_path / "a" / MODEL_FILE).read_bytes() == (tmp_path / "b" / MODEL_FILE).read_bytes()
+
+
+@every_method
+def test_one_known_and_one_novel_class_with_few_clips(name, tmp_path):
+    results = run(name, synthetic(known=1, novel=1, groups=4, views=1), tmp_path, {"train.epochs": 4})
+    assert results.outputs["logits"].shape == (12, 2)
+    assert np.isfinite(results.outputs["logits"]).all()
+
+
+@pytest.mark.parametrize("weight", ["ce", "cl", "nl", "h", "var", "mse"])
+def test_each_weight_changes_what_nev_ncd_learns(weight, tmp_path):
+    dataset, short = synthetic(), {"train.epochs": 2}
+    usual = run("nev_ncd", dataset, tmp_path, short).outputs["logits"]
+    halved = run("nev_ncd", dataset, tmp_path, short | {f"loss.lambda_{weight}": 0.5}).outputs["logits"]
+    assert not np.allclose(usual, halved, atol=1e-5)
+
+
+def test_nev_ncds_own_losses_form_the_clusters_from_a_random_start(tmp_path):
+    dataset, random_start = synthetic(), {"network.cluster_start_epochs": 0}
+    full = discovery_metrics(run("nev_ncd", dataset, tmp_path, random_start), dataset.truth)
+    ablated = discovery_metrics(
+        run("nev_ncd", dataset, tmp_path, random_start | {"loss.lambda_var": 0.0}), dataset.truth
+    )
+    assert full["acc"] > 0.9 > ablated["acc"]
+
+
+def test_consensus_clusters_by_action_where_kmeans_clusters_by_camera(tmp_path):
+    dataset, changes = synthetic(views=3, view_effect=3.0), {"features.whitening": 0.0}
+    scores = {
+        name: discovery_metrics(run(name, dataset, tmp_path, changes), dataset.truth)["acc"]
+        for name in ("consensus", "kmeans")
+    }
+    assert scores["consensus"] > 0.9
+    assert scores["kmeans"] < 0.6
+
+
+def test_with_nothing_unlabelled_a_method_is_skipped_and_scores_nothing(tmp_path):
+    dataset = synthetic(novel=0)
+    assert discovery_metrics(run("nev_ncd", dataset, tmp_path), dataset.truth) == {}
+
+
+def test_more_clusters_than_clips_are_refused(tmp_path):
+    with pytest.raises(NcdError, match="cannot form 500 clusters"):
+        run("kmeans", synthetic(), tmp_path, clusters=500)

@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from ncd.methods.open_world.params import SECTIONS
+from ncd.methods.open_world.run import run_open_world
+from ncd.methods.saving import load_method
+
+from ncd.datasets.names import IGNORED
+from ncd.evaluation.metrics import open_world_metrics
+from ncd.evaluation.results import MODEL_FILE, Results
+from ncd.review.inputs import Findings
+from ncd.training.cached import CachedInputs
+from tests.synthetic import quick_settings, synthetic
+
+
+def footage(**options):
+    """As a user brings it: nothing is hidden, and the unlabelled clips mix known and new actions."""
+    dataset = synthetic(labelled_groups=3, **options)
+    return replace(dataset, split=replace(dataset.split, hidden_class_count=0))
+
+
+def run(dataset, folder, answers=None, changes=None):
+    settings = {name: quick_settings(changes)[name] for name in SECTIONS}
+    run_open_world(dataset.setup(settings), answers or {}, dataset.training_truth, settings, folder)
+    return Findings.load(folder), Results.load(folder)
+
+
+def verdicts(results, dataset, action):
+    """What the held-out clips of an action are called, leaving aside the few that are rejected by chance."""
+    names = np.array([*results.details["final_classes"], "unknown"])[results.outputs["class"]]
+    names = np.where(results.outputs["rejected"], "unknown", names)
+    values, counts = np.unique(names[[dataset.truth[key] == action for key in results.keys]], return_counts=True)
+    return str(values[counts.argmax()])
+
+
+@pytest.mark.parametrize("novel", range(6))
+def test_the_count_is_found_and_known_actions_are_recognised(novel, tmp_path):
+    dataset = footage(novel=novel, seed=novel)
+    found, _ = run(dataset, tmp_path)
+    assert sorted(sorted({dataset.truth[key] for key in group.clips}) for group in found.groups) == [
+        [f"class{3 + at}"] for at in range(novel)
+    ]
+    for known in found.known:
+        assert {dataset.truth[key] for key in known.recognised} == {known.name}
+
+
+def test_a_given_count_is_kept_to(tmp_path):
+    assert len(run(footage(novel=4), tmp_path, changes={"open_world.new_classes": 2})[0].groups) == 2
+
+
+def test_no_labelled_clip_at_all(tmp_path):
+    dataset = footage(known=0, novel=4)
+    found, results = run(dataset, tmp_path)
+    assert len(found.groups) == 4
+    assert results.outputs["rejected"].all()
+    _, results = run(dataset, tmp_path, {found.groups[0].clips[0]: "first"})
+    assert verdicts(results, dataset, dataset.truth[found.groups[0].clips[0]]) == "first"
+
+
+def test_new_actions_that_each_come_from_one_recording_are_told_apart(tmp_path):
+    dataset = footage()
+    train = [
+        clip
+        if dataset.truth[clip.key] in dataset.split.known
+        else replace(clip, group=50 + int(dataset.truth[clip.key][-1]))
+        for clip in dataset.split.train
+    ]
+    found, _ = run(replace(dataset, split=replace(dataset.split, train=train)), tmp_path)
+    assert [len({dataset.truth[key] for key in group.clips}) for group in found.groups] == [1, 1, 1]
+
+
+def test_groups_are_named_merged_and_ignored_by_one_clip_each(tmp_path):
+    dataset = footage(novel=5)
+    found, _ = run(dataset, tmp_path)
+    typical = [group.clips[0] for group in found.groups]
+    assert set(found.suggestions[:5]) <= {key for group in found.groups for key in group.clips[:2]}
+    named, results = run(dataset, tmp_path, dict(zip(typical, ["hop", "spin", "spin", IGNORED], strict=False)))
+    expected = ["hop", "spin", "spin", "unknown", "unknown"]
+    assert [verdicts(results, dataset, dataset.truth[key]) for key in typical] == expected
+    assert sorted(group.name or "" for group in named.groups) == ["", IGNORED, "hop", "spin", "spin"]
+    assert dataset.truth[named.suggestions[0]] == dataset.truth[typical[4]]
+
+    method, space = load_method(tmp_path / MODEL_FILE)
+    inputs = CachedInputs(dataset.table.keys, dataset.table.values, space, whitening=0.0)
+    reloaded = method.predict(inputs, np.flatnonzero(np.isin(inputs.keys, results.keys)))
+    for name, values in results.outputs.items():
+        np.testing.assert_array_equal(reloaded[name], values)
+
+
+def test_a_label_on_a_doubtful_clip_does_not_rename_its_group(tmp_path):
+    dataset = footage()
+    group = run(dataset, tmp_path)[0].groups[0]
+    _, results = run(dataset, tmp_path, {group.clips[0]: "hop", group.clips[-1]: "class0"})
+    assert verdicts(results, dataset, dataset.truth[group.clips[0]]) == "hop"
+
+
+def test_labels_of_held_out_clips_are_not_learned(tmp_path):
+    dataset = footage()
+    _, results = run(dataset, tmp_path, dict.fromkeys(dataset.split.held_out, "leak"))
+    assert results.details["final_classes"] == dataset.split.known
+
+
+def test_with_no_truth_no_accuracy_is_invented(tmp_path):
+    _, results = run(footage(), tmp_path)
+    assert set(open_world_metrics(results, {})) == {
+        "classes_found",
+        "groups_unnamed",
+        "labels",
+        "labelled_cross_validation",
+    }
+
+
+def test_the_oracle_names_the_mixed_pool_within_its_budget(tmp_path):
+    dataset = synthetic()
+    pool = [clip.key for clip in dataset.split.train if clip.label is not None and clip.group >= 3]
+    found, results = run(replace(dataset, split=replace(dataset.split, mixed_pool=pool)), tmp_path)
+    metrics = open_world_metrics(results, dataset.truth)
+    assert [known.labelled for known in found.known] == [12, 12, 12]
+    assert metrics["classes_found"] == 3
+    assert 1 <= metrics["labels_per_class"] <= 2
+    assert metrics["top1"] > 0.95

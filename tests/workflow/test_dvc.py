@@ -1,0 +1,113 @@
+"""The pipeline under real DVC."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from ncd.workflow.check import SECTIONS
+from tests.project import changed_params, stages_run
+
+NEV_NCD, KMEANS, PODN = "discover@nev_ncd", "discover@kmeans", "open_set@podn"
+METHODS = {NEV_NCD, KMEANS, PODN, "open_world"}
+# A change in each section, and the stages that it makes stale itself. Those after them follow through DVC.
+STALE = {
+    "demo.seed": (1, {"demo"}),
+    "data.window_seconds": (2.0, set()),
+    "split.seed": (1, {"split"}),
+    "decode.jpeg_quality": (80, {"decode", "open_world"}),
+    "flow.jpeg_quality": (80, {"flow", "open_world"}),
+    "shard.max_megabytes": (1, {"shard"}),
+    "model.size": (24, {"embed", *METHODS}),
+    "embed.variants": (3, {"embed", "open_world"}),
+    "features.whitening": (1.0, METHODS),
+    "train.seed": (1, METHODS),
+    "discovery.clusters": (2, {NEV_NCD, KMEANS}),
+    "network.embedding_width": (32, {NEV_NCD}),
+    "loss.lambda_var": (0.5, {NEV_NCD}),
+    "views.lambda_adversary": (1.0, {NEV_NCD}),
+    "consensus.rounds": (1, set()),
+    "contrastive.temperature": (0.2, set()),
+    "uno.heads": (2, set()),
+    "open_set.methods": (["podn", "energy"], {"open_set@energy", "evaluate"}),
+    "rejection.false_reject_share": (0.2, {PODN, "open_world"}),
+    "stream.clips_per_class": (5, {PODN}),
+    "growth.steps": (5, {PODN}),
+    "podn.omega": (2.0, {PODN}),
+    "odn.alpha": (0.1, set()),
+    "openmax.tail_size": (5, set()),
+    "neighbours.count": (1, set()),
+    "margin.use_unlabelled": (False, set()),
+    "grouping.min_takes": (2, {"open_world"}),
+    "open_world.suggestions": (3, {"open_world"}),
+}
+
+
+def stale_stages(project):
+    """The scan always runs first, and passes each method's own sections on to it."""
+    shutil.rmtree(project.root / "data/scan")
+    project.run(sys.executable, "-m", "stages.scan")
+    return set(json.loads(project.run("dvc", "status", "--json").stdout)) - {"scan"}
+
+
+def test_each_section_makes_exactly_its_stages_stale(project):
+    assert {name.split(".")[0] for name in STALE} == set(SECTIONS) == set(changed_params({}))
+    assert stale_stages(project) == set()
+    original = (project.root / "params.yaml").read_bytes()
+    found = {}
+    for name, (value, _) in STALE.items():
+        project.set({name: value})
+        found[name] = stale_stages(project)
+        (project.root / "params.yaml").write_bytes(original)
+    assert found == {name: stages for name, (_, stages) in STALE.items()}
+
+
+def test_a_second_run_only_scans(project):
+    assert stages_run(project.run("dvc", "repro").stdout) == {"scan"}
+    assert project.run("git", "status", "--porcelain").stdout == ""
+
+
+def test_the_metrics_have_their_fixed_names_and_the_plots_render(project):
+    assert {"acr", "acc", "acc_all", "nmi", "ari", "silhouette"} <= set(
+        project.json("metrics/discovery.json")["nev_ncd"]
+    )
+    assert {"auroc", "f_score", "top1", "labels_per_class"} <= set(project.json("metrics/open_set.json")["podn"])
+    assert {"top1", "labels_per_class", "classes_found"} <= set(project.json("metrics/open_world.json"))
+    plots = json.loads(project.run("dvc", "plots", "show", "--json").stdout)
+    assert "errors" not in plots
+    assert [len(plot[0]["content"]["data"]["values"]) > 0 for plot in plots["data"].values()] == [True] * 5
+
+
+def test_an_experiment_on_the_loss_reruns_nev_ncd_alone_and_shows_in_the_diff(project):
+    output = project.run("dvc", "exp", "run", "-S", "loss.lambda_var=0.5").stdout
+    assert stages_run(output) == {"scan", NEV_NCD, "evaluate", "report"}
+    changed = json.loads(project.run("dvc", "metrics", "diff", "--json").stdout)["metrics/discovery.json"]
+    assert {name.split(".")[0] for name in changed} == {"nev_ncd"}
+
+
+@pytest.mark.parametrize("mode", ["--temp", "--queue"])
+def test_an_experiment_in_a_copy_finds_videos_outside_the_project(project, mode):
+    shutil.copytree(project.root / "data/demo", project.root.parent / "outside")
+    changes = ["-S", "data.root=../outside", "-S", "loss.lambda_var=0.5"]
+    project.run("dvc", "exp", "run", mode, "--name", "trial", *changes)
+    if mode == "--queue":
+        project.run("dvc", "exp", "run", "--run-all")
+    changed = json.loads(project.run("dvc", "exp", "diff", "HEAD", "trial", "--json").stdout)["metrics"]
+    assert {name.split(".")[0] for name in changed["metrics/discovery.json"]} == {"nev_ncd"}
+    assert project.run("git", "status", "--porcelain").stdout == ""
+
+
+def test_the_same_seed_gives_the_same_bytes_from_nothing_on_another_number_of_cores(project):
+    shutil.rmtree(project.root / ".ncd")
+    project.run("dvc", "repro", "--force", NCD_WORKERS="1")
+    assert project.run("git", "status", "--porcelain").stdout == ""
+
+
+def test_r2plus1d_trains_end_to_end(project):
+    end_to_end = {"model.frozen": None, "train.epochs": 2, "train.steps_per_epoch": 1, "train.batch_size": 8}
+    project.set(end_to_end | {"discovery.methods": ["nev_ncd"], "network.unlabelled_per_class": 2})
+    project.run("dvc", "repro", "evaluate")
+    assert (project.root / "data/methods/discovery/nev_ncd/model.safetensors").stat().st_size > 100e6
+    assert 0 < project.json("metrics/discovery.json")["nev_ncd"]["acc"] <= 1
+    assert 0 < project.json("metrics/open_set.json")["podn"]["auroc"] <= 1
