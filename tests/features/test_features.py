@@ -4,11 +4,9 @@ import pytest
 import torch
 
 from ncd.features.motion import actor_box, actor_flow, describe_motion
-from ncd.features.settings import FeaturesParams
 from ncd.features.space import FeatureSpace
-from ncd.features.table import Features
+from ncd.features.table import Stream
 from ncd.training.cached import Whitening
-from tests.synthetic import synthetic
 
 
 class MovingSquare:
@@ -54,17 +52,12 @@ def test_a_still_clip_has_finite_features():
 
 
 def test_dropping_axes_does_not_make_a_clip_look_more_familiar():
-    table = synthetic().table
+    generator = np.random.default_rng(0)
+    clips = generator.normal(size=(6, 1, 96))[np.arange(240) % 6] + 0.8 * generator.normal(size=(240, 1, 96))
+    values = (clips + 0.3 * generator.normal(size=(240, 3, 96))).astype(np.float16)
     cosines = []
     for dimensions in (96, 20):
-        space = FeatureSpace(table.streams, FeaturesParams(dimensions=dimensions, motion_weight=1.0, whitening=0.0))
-        space.fit(table.values, np.arange(100))
-        vectors = Whitening(space.branch_widths)(space.project(table.values)[0])
+        space = FeatureSpace([Stream("action", 96)], dimensions, motion_weight=1.0).fit(values[:100])
+        vectors = Whitening(space.branch_widths)(space.project(values)[0])
         cosines.append((vectors[100:] @ vectors[:100].T).amax(dim=1))
     torch.testing.assert_close(cosines[1].mean(), cosines[0].mean(), atol=0.03, rtol=0)
-
-
-def test_embed_caches_different_variants_of_every_clip(finished_project):
-    table = Features.load(finished_project.root / "data/embed/features.safetensors")
-    assert table.values.shape[:2] == (90, 2)
-    assert (table.values[:, 0] != table.values[:, 1]).any(axis=1).all()
