@@ -4,11 +4,13 @@ import json
 import math
 from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ncd.core.store import Cache, record_use
+from ncd.core.hashes import Source
+from ncd.core.store import Cache
 from ncd.datasets.clips import Listed
+from ncd.video.process import Segment, VideoError, checked_size
 
 _FILES_PER_PROCESS = 16
 _MIN_PAUSE_SECONDS = 0.5
@@ -16,36 +18,49 @@ _MIN_PAUSE_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Duration:
-    seconds: float  # 0 if the file cannot be read
-    pauses: list[list[float]]  # from and until when there is no frame, as when motion triggers a camera
+    """On the player's clock. A pause or a hole is a start and an end."""
+
+    seconds: float = 0.0
+    pauses: list[list[float]] = field(default_factory=list)  # nothing was recorded, as when motion triggers a camera
+    holes: list[list[float]] = field(default_factory=list)  # the frames cannot be decoded
+    error: str = ""  # why the file cannot be read, without its path
 
 
 def durations(files: Mapping[str, Path], store: Path) -> dict[str, Duration]:
-    """Of the files given by content hash. Only those never seen before are opened."""
+    """Of the files given by content hash. A file is measured once, but one that fails is tried again each time."""
     if not files:
         return {}
     cache = Cache(store, "durations", [__name__], None)
-    # Filling starts the parallel map, which is slow to import.
-    if files.keys() <= {entry.name for entry in cache.folder.iterdir()}:
-        record_use(cache.folder, list(files))
-    else:
-        cache.fill(files, _measure, _FILES_PER_PROCESS)
-    return {name: Duration(*json.loads((cache.folder / name).read_bytes())) for name in files}
+    errors = {}
+    for name in files.keys() - {entry.name for entry in cache.folder.iterdir()}:
+        try:
+            checked_size(files[name])
+        except VideoError as error:
+            errors[name] = str(error)
+    readable = {name: file for name, file in files.items() if name not in errors}
+    sources = {name: Source(Path(), str(file), name) for name, file in readable.items()}
+    errors |= {name: str(error) for name, error in cache.fill(readable, _measure, _FILES_PER_PROCESS, sources).items()}
+    return {
+        name: Duration(error=errors[name])
+        if name in errors
+        else Duration(*json.loads((cache.folder / name).read_bytes()))
+        for name in files
+    }
 
 
-def _measure(files: Sequence[Path]) -> list[bytes]:
+def _measure(files: Sequence[Path]) -> list[bytes | VideoError]:
     # Imported here, so that a scan with nothing to measure is spared numpy.
-    from ncd.video.process import Segment, VideoError
     from ncd.video.timeline import duration_seconds, frame_times
 
-    entries: list[tuple[float, list[list[float]]]] = []
+    entries: list[bytes | VideoError] = []
     for times in frame_times([Segment(file) for file in files]):
         if isinstance(times, VideoError):
-            entries.append((0, []))
+            entries.append(times)
         else:
             (pauses,) = (times[1:] - times[:-1] > _MIN_PAUSE_SECONDS).nonzero()
-            entries.append((round(duration_seconds(times), 3), [times[at : at + 2].tolist() for at in pauses]))
-    return [json.dumps(entry).encode() for entry in entries]
+            entry = round(duration_seconds(times), 3), [times[at : at + 2].tolist() for at in pauses]
+            entries.append(json.dumps(entry).encode())
+    return entries
 
 
 @dataclass(frozen=True)
@@ -60,7 +75,8 @@ class Windowing:
         for copies in clips:
             may_be_long = _seconds(copies[0], math.inf) > self.max_seconds
             (candidates if may_be_long and not any(clip.label for clip in copies) else whole).extend(copies)
-        measured = durations({hashes[clip.path]: root / clip.path for clip in candidates}, self.store)
+        folder = root.resolve()
+        measured = durations({hashes[clip.path]: folder / clip.path for clip in candidates}, self.store)
         return whole + [window for clip in candidates for window in self._windows(clip, measured[hashes[clip.path]])]
 
     def _windows(self, clip: Listed, duration: Duration) -> list[Listed]:

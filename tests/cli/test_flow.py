@@ -27,7 +27,7 @@ REPOSITORY = Path(__file__).parents[2]
 KILLED_AT_THE_THIRD_FIELD = """
 import os, signal
 from ncd.cli.main import main
-from ncd.flow_export import writers
+from ncd.flow.export import writers
 quantise, lives = writers.quantise, iter(range(2))
 writers.quantise = lambda *given: quantise(*given) if next(lives, -1) >= 0 else os.kill(0, signal.SIGKILL)
 main()

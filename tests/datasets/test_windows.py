@@ -4,10 +4,11 @@ import sys
 
 import pytest
 
+from ncd.core.hashes import content_hashes
 from ncd.datasets.clips import Listed
 from ncd.datasets.scan import scan
 from ncd.datasets.split import draw_split
-from ncd.datasets.windows import Windowing
+from ncd.datasets.windows import Duration, Windowing, durations
 from ncd.video.decode import segments_by_key
 from ncd.video.timeline import frame_times
 from tests.video.footage import film
@@ -30,7 +31,7 @@ def store(tmp_path_factory):
 
 
 def scanned(root, store, *listed):
-    return scan(root, list(listed), store / "hashes.json", Windowing(5.0, 3.0, store))
+    return scan(root, list(listed), store, Windowing(5.0, 3.0, store))
 
 
 @pytest.mark.parametrize(
@@ -70,17 +71,27 @@ def test_windows_share_a_group_and_only_synchronous_ones_a_performance(root, sto
 
 
 def test_a_warm_scan_needs_neither_ffmpeg_nor_numpy(root, tmp_path):
-    media, _ = scanned(root, tmp_path, Listed("long.mkv"), Listed("broken.mkv"))
+    media, _ = scanned(root, tmp_path, Listed("long.mkv"))
     program = """
 import sys
 from pathlib import Path
-from ncd.datasets.listed import Listed
+from ncd.datasets.clips import Listed
 from ncd.datasets.scan import scan
 from ncd.datasets.windows import Windowing
 root, store = map(Path, sys.argv[1:])
-media, _ = scan(root, [Listed("copy.mkv"), Listed("broken.mkv")], store / "hashes.json", Windowing(5.0, 3.0, store))
+media, _ = scan(root, [Listed("copy.mkv")], store, Windowing(5.0, 3.0, store))
 print(*(clip.key for clip in media), "numpy" in sys.modules)
 """
     environment = {"PATH": "", "NCD_WORKERS": "1"}
     printed = subprocess.check_output([sys.executable, "-c", program, root, tmp_path], env=environment, text=True)
     assert printed.split() == [*(clip.key for clip in media), "False"]
+
+
+def test_a_file_that_was_away_is_measured_once_it_is_back(root, tmp_path):
+    name = content_hashes(root, ["long.mkv"], tmp_path)["long.mkv"]
+    files = {name: tmp_path / "long.mkv"}
+    assert durations(files, tmp_path)[name].error.startswith("it cannot be opened")
+    shutil.copy(root / "short.mkv", files[name])
+    assert "changed" in durations(files, tmp_path)[name].error
+    shutil.copy(root / "long.mkv", files[name])
+    assert durations(files, tmp_path)[name] == Duration(10.0)

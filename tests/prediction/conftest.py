@@ -1,14 +1,14 @@
 import pytest
 
 from ncd.evaluation.results import Results
-from ncd.prediction.predictor import PROJECT_MODEL, Predictor
+from ncd.prediction.predictor import Predictor
 from ncd.video.media import read_media
 from ncd.workflow import paths
 
 
 @pytest.fixture(scope="session")
 def model_file(finished_project):
-    return finished_project.root / PROJECT_MODEL
+    return finished_project.root / paths.MODEL
 
 
 @pytest.fixture(scope="session")

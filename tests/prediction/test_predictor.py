@@ -1,25 +1,19 @@
 import numpy as np
 import pytest
 import torch
-from ncd.methods.open_world.params import SECTIONS
-from ncd.methods.open_world.run import run_open_world
 
 from ncd.core.arrays import read_arrays, write_arrays
 from ncd.datasets.names import UNKNOWN
-from ncd.datasets.split import read_split
 from ncd.errors import NcdError
 from ncd.evaluation.results import MODEL_FILE, Results
-from ncd.features.settings import ModelParams
+from ncd.methods.open_world.model import OpenWorld
 from ncd.prediction.options import Windowing
 from ncd.prediction.predictor import Predictor
 from ncd.training.clips import ClipInputs
-from ncd.training.data import TrainingSet, rows_of
 from ncd.video.process import Segment, VideoError
 from ncd.video.shards import Shards
 from ncd.video.timeline import duration_seconds, frame_times
 from ncd.workflow import paths
-from ncd.workflow.runs import Setup
-from tests.project import changed_params
 from tests.video.footage import drift, film, run_ffmpeg
 
 
@@ -36,18 +30,16 @@ def test_it_predicts_what_the_evaluation_did(predictor, held_out_videos, results
     assert_as_evaluated(predictor.predict_many(held_out_videos), results)
 
 
-def test_so_does_a_backbone_trained_end_to_end(finished_project, held_out_videos, tmp_path, monkeypatch):
+def test_so_does_a_backbone_trained_end_to_end(finished_project, held_out_videos, results, tmp_path, monkeypatch):
     # In bfloat16 a clip's digits depend on the size of its batch.
     monkeypatch.setenv("NCD_PRECISION", "float32")
-    root = finished_project.root
-    changes = {"model.frozen": False, "train.epochs": 1, "train.steps_per_epoch": 1, "train.batch_size": 4}
-    params = changed_params(changes, root / paths.PARAMS)
-    inputs = ClipInputs(Shards(root / paths.SHARDS), ModelParams(**params["model"]), None, torch.device("cpu"))
-    split = read_split(root / paths.SPLIT)
-    setup = Setup(TrainingSet.from_split(split, inputs).labelled, rows_of(inputs, split.held_out)[:4], 0, [], None)
-    run_open_world(setup, {}, {}, {name: params[name] for name in SECTIONS}, tmp_path)
-    verdicts = Predictor.load(tmp_path / MODEL_FILE).predict_many(held_out_videos[:4])
-    assert_as_evaluated(verdicts, Results.load(tmp_path))
+    shards = Shards(finished_project.root / paths.SHARDS)
+    recipe = OpenWorld.load(finished_project.root / paths.MODEL).recipe_.changed({"model": {"frozen": False}})
+    inputs = ClipInputs(shards, results.keys[:8], recipe, torch.device("cpu"))
+    model = OpenWorld(n_novel=0, epochs=1, steps_per_epoch=1, batch_size=4).fit(inputs, ["a", "b"] * 4)
+    model.save(tmp_path / MODEL_FILE)
+    verdicts = Predictor.load(tmp_path / MODEL_FILE).predict_many(held_out_videos[:8])
+    assert_as_evaluated(verdicts, Results(outputs=model.outputs(inputs), details={"final_classes": model.classes}))
 
 
 def test_joined_and_padded_clips_keep_their_classes(predictor, held_out_videos, results, tmp_path):

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ncd.core.hashes import content_hashes
 from ncd.video.clip import decode_frame, unpack
 from ncd.video.decode import decode_clips
+from ncd.video.media import Media
 from ncd.video.process import Segment, VideoError
 from ncd.video.sampling import DecodeParams
 
@@ -26,3 +28,8 @@ def decode_all(clips: list[Path] | list[Segment], **changes: Any) -> list[bytes 
     segments = [Segment(clip) if isinstance(clip, Path) else clip for clip in clips]
     keyed = [(f"key{number}", segment) for number, segment in enumerate(segments)]
     return decode_clips(keyed, decode_params(**{"every_frame": True} | changes))
+
+
+def scanned(root: Path, *names: str) -> list[Media]:
+    hashes = content_hashes(root, names, root / "store")
+    return [Media(hashes[name], name, None, None, "") for name in names]

@@ -9,11 +9,13 @@ from hypothesis import given, settings, strategies
 from PIL import Image
 
 from ncd.errors import NcdError
-from ncd.video.clip import END_OF_TAR, decode_flow, encode_flow, pack, unpack
+from ncd.video.clip import decode_flow, encode_flow, pack, unpack
 from ncd.video.decode import frame_members
 from ncd.video.sampling import Sampling
 from ncd.video.shards import Shards
 from tests.video.samples import FRAMES, VIEWS, smooth_noise, still_clip, written_shards
+
+END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 
 
 def contents(folder):

@@ -8,12 +8,11 @@ import pytest
 
 from ncd.errors import NcdError
 from ncd.video import process, timeline
-from ncd.video.decode import decode_dataset
+from ncd.video.decode import decode_dataset, refuse_many_bad_clips
 from ncd.video.frames import stream_frames
-from ncd.video.media import Media
 from ncd.video.process import Segment, VideoError
 from tests.video.footage import H264, counted, counter, film
-from tests.video.reading import decode_all, decode_params, frames_of
+from tests.video.reading import decode_all, decode_params, frames_of, scanned
 
 TRUNCATED = {
     "index_first.mp4": (f"{H264} -movflags faststart", "it is truncated"),
@@ -126,13 +125,13 @@ def test_a_missing_ffmpeg_is_not_blamed_on_the_video(good, tmp_path, monkeypatch
         decode_all([good])
 
 
-def test_a_dataset_lists_its_bad_clips_up_to_the_allowed_share(tmp_path, good, capsys):
+def test_a_dataset_lists_its_bad_clips_up_to_the_allowed_share(tmp_path, good, caplog):
     shutil.copy(good, tmp_path)
-    clips = [Media("a", "good.mp4", None, None, ""), Media("b", "gone.mp4", None, None, "")]
-    store, out = tmp_path / "store", tmp_path / "out"
-    samplings, reasons = decode_dataset(tmp_path, clips, decode_params(max_bad_share=0.5), store, out)
-    assert counted(frames_of((out / "a").read_bytes())) == [n for row in samplings["a"].numbers for n in row]
-    assert list(samplings) == ["a"] and "No such file" in reasons["b"]
-    assert "skipped gone.mp4" in capsys.readouterr().out
-    with pytest.raises(NcdError, match="1 of 2 clips cannot be read"):
-        decode_dataset(tmp_path, clips, decode_params(max_bad_share=0.4), store, out)
+    clips = scanned(tmp_path, "good.mp4", "gone.mp4", "lost.mp4")
+    frames, samplings, failures = decode_dataset(tmp_path, clips, decode_params(), tmp_path / "store")
+    (key,) = samplings
+    assert counted(frames_of(frames.path(key).read_bytes())) == [n for row in samplings[key].numbers for n in row]
+    refuse_many_bad_clips(clips, failures, decode_params(max_bad_share=0.7))
+    assert "skipped gone.mp4: it cannot be opened: No such file" in caplog.text
+    with pytest.raises(NcdError, match="2 of 3 clips cannot be read"):
+        refuse_many_bad_clips(clips, failures, decode_params(max_bad_share=0.6))

@@ -1,19 +1,17 @@
 """Snippets are spaced in time, so flow means the same at any frame rate."""
 
 import json
-from dataclasses import asdict
 
 import numpy as np
 import pytest
 
 from ncd.flow.clip import flow_dataset
-from ncd.flow.params import FlowParams, Tvl1Params, Tvl1Settings
+from ncd.flow.params import FlowParams
 from ncd.video.clip import decode_flow, unpack
-from ncd.video.decode import decode_dataset, segments_by_key
-from ncd.video.media import Media
+from ncd.video.decode import decode_dataset
 from ncd.video.sampling import sample_snippets
 from tests.video.footage import drift, film
-from tests.video.reading import decode_params
+from tests.video.reading import decode_params, scanned
 
 
 @pytest.mark.parametrize(
@@ -32,13 +30,12 @@ def test_snippets_are_centred_and_spaced_in_time(times, expected):
 def test_the_same_motion_gives_the_same_flow_at_any_rate(tmp_path):
     sources = {f"at{rate}": drift(25, -12.5, seconds=1, rate=rate) for rate in (10, 25, 60)}
     sources["variable"] = drift(25, -12.5, seconds=1, rate=50) + ",select=lt(n\\,20)+not(mod(n\\,3))"
-    clips = [Media(key, film(tmp_path / f"{key}.mkv", x).name, None, None, "") for key, x in sources.items()]
-    samplings, _ = decode_dataset(tmp_path, clips, decode_params(), tmp_path / "store", tmp_path / "frames")
-    tvl1 = Tvl1Params(**{name.rstrip("_"): value for name, value in asdict(Tvl1Settings()).items()})
-    params = FlowParams(short_side=48, jpeg_quality=95, tvl1=tvl1)
-    flow_dataset(segments_by_key(tmp_path, clips), samplings, params, "cpu", tmp_path / "store", tmp_path / "flow")
-    for key in sources:
-        files = unpack((tmp_path / "flow" / key).read_bytes())
+    clips = scanned(tmp_path, *(film(tmp_path / f"{name}.mkv", source).name for name, source in sources.items()))
+    _, samplings, _ = decode_dataset(tmp_path, clips, decode_params(), tmp_path / "store")
+    params = FlowParams(short_side=48, jpeg_quality=95)
+    flow, _ = flow_dataset(tmp_path, clips, samplings, params, "cpu", tmp_path / "store")
+    for clip in clips:
+        files = unpack(flow.path(clip.key).read_bytes())
         bounds = json.loads(bytes(files["flow.json"]))["bounds"]
         fields = [decode_flow(files[f"flow_{order:05d}.jpg"], bound) for order, bound in enumerate(bounds)]
-        np.testing.assert_allclose(np.median(fields, axis=(2, 3)), [(2, -1)] * 4, atol=0.12, err_msg=key)
+        np.testing.assert_allclose(np.median(fields, axis=(2, 3)), [(2, -1)] * 4, atol=0.12, err_msg=clip.path)
