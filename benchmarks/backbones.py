@@ -8,15 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from ncd.methods.discovery.run import run_discovery
-
 from benchmarks.machine import save
 from ncd.datasets.split import read_truth
 from ncd.evaluation.metrics import discovery_metrics
 from ncd.evaluation.results import Results
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
-from ncd.workflow.runs import read_setup
+from ncd.workflow.runs import open_task, run_discovery
 
 
 def main() -> None:
@@ -33,8 +31,8 @@ def main() -> None:
     for backbone in options.backbones:
         settings["model"] |= {"backbone": backbone, "frozen": False, "frames": options.frames, "size": options.size}
         started = time.perf_counter()
-        with tempfile.TemporaryDirectory() as folder:
-            run_discovery("nev_ncd", read_setup(settings), None, settings, Path(folder))
+        with tempfile.TemporaryDirectory() as folder, open_task("nev_ncd", ParamsFile(sections=settings)) as opened:
+            run_discovery(*opened, Path(folder))
             metrics = discovery_metrics(Results.load(Path(folder)), read_truth(paths.HELD_OUT_TRUTH))
         figures[backbone] = {"seconds": round(time.perf_counter() - started, 1), **metrics}
         print(backbone, figures[backbone])

@@ -12,9 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from ncd.methods.open_set.detector import Detector, with_label
-from ncd.methods.open_world.run import run_open_world
 
 from benchmarks.machine import save
 from ncd.datasets.clips import read_annotations
@@ -23,12 +20,13 @@ from ncd.datasets.settings import SplitParams
 from ncd.datasets.split import draw_split
 from ncd.evaluation.metrics import open_world_metrics
 from ncd.evaluation.results import Results
-from ncd.features.table import FeatureTable
-from ncd.methods.base import method_class, new_method
+from ncd.features.table import Features
+from ncd.methods import OPEN_WORLD
+from ncd.methods.open_set.base import Detector
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.project.pipeline import repository_file
-from ncd.workflow.runs import cached_setup
+from ncd.workflow.runs import Task, configured_method, run_open_world
 
 SEEDS = range(5)
 MAX_NEW_CLASSES = 5
@@ -37,8 +35,8 @@ MAX_NEW_CLASSES = 5
 class Dataset:
     def __init__(self) -> None:
         params = ParamsFile()
-        self.settings, self.params = params.sections, params.read("split", SplitParams)
-        self.annotations, self.table = read_annotations(paths.ANNOTATIONS), FeatureTable.load(paths.FEATURES)
+        self.settings, self.params = params, params.read("split", SplitParams)
+        self.annotations, self.table = read_annotations(paths.ANNOTATIONS), Features.load(paths.FEATURES)
 
     def loop(self, **changes: Any) -> dict[str, float]:
         params = self.params.model_copy(update=changes)
@@ -48,26 +46,26 @@ class Dataset:
             pool = last_groups(hold_out(self.annotations, params)[0], params.mixed_pool_share)
             split = replace(split, mixed_pool=[clip.key for clip in pool])
         with tempfile.TemporaryDirectory() as folder:
-            setup = cached_setup(split, self.table, self.settings)
-            run_open_world(setup, {}, training_truth, self.settings, Path(folder))
+            model = configured_method(OPEN_WORLD, self.settings)
+            run_open_world(model, Task.of(split, self.table), {}, training_truth, Path(folder))
             return open_world_metrics(Results.load(Path(folder)), held_out_truth)
 
     def seconds_to_add_a_class(self, name: str, novel: list[str]) -> float:
         split, truth, _ = draw_split(self.annotations, self.params.model_copy(update={"novel": novel}))
-        data = cached_setup(split, self.table, self.settings).data
-        method = new_method(method_class("ncd.open_set", name), data, 0, self.settings)
-        assert isinstance(method, Detector)
-        method.fit(data)
-        rows = [row for row in data.rows.tolist() if truth[data.inputs.keys[row]] == novel[0]][:5]
+        task = Task.of(split, self.table)
+        labels = task.labels.copy()
+        method: Detector = configured_method(name, self.settings).fit(task.training, labels, **task.columns)
+        labels[[row for row, key in enumerate(task.training.keys) if truth[key] == novel[0]][:5]] = novel[0]
         started = time.perf_counter()
-        method.add_class(novel[0], with_label(data, rows, novel[0]))
+        method.add_classes(task.training, labels, **task.columns)
         return round(time.perf_counter() - started, 3)
 
 
 def main() -> None:
-    torch.set_num_threads(1)
     name, dataset = sys.argv[1], Dataset()
-    choices = [repeat["split.novel"] for repeat in repository_file(f"ncd/studies/builtin/{name}.yaml")["repeats"]]
+    choices = [
+        repeat["split.novel"] for repeat in repository_file(f"ncd/workflow/studies/builtin/{name}.yaml")["repeats"]
+    ]
     counts = range(1, MAX_NEW_CLASSES + 1)
     found = {count: [dataset.loop(novel=count, seed=seed)["classes_found"] for seed in SEEDS] for count in counts}
     top1 = {

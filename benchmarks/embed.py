@@ -30,7 +30,7 @@ from ncd.workflow.paths import ANNOTATIONS, SHARDS
 
 SMALL_CLIPS = 2
 CLIPS_A_CLASS = 4
-MODEL = ModelParams(backbone="xclip", weights=None, frozen=True, frames=None, size=None, flow_channels=False)
+MODEL = ModelParams()
 EMBED = EmbedParams(variants=2, motion=False)
 
 
@@ -60,7 +60,7 @@ def labelled_clips(shards: Shards, annotations: Path, count: int) -> dict[str, s
     return dict(chosen[:count])
 
 
-def closeness(fast: np.ndarray, exact: np.ndarray, labels: Sequence[str]) -> dict[str, float]:
+def agreement(fast: np.ndarray, exact: np.ndarray, labels: Sequence[str]) -> dict[str, float]:
     """Features `[clips, variants, width]` are centred first, since what all clips share would flatter the cosine."""
     centre = exact.mean(axis=(0, 1), dtype=np.float64)
     units = [normalize((features - centre).mean(axis=1)) for features in (fast, exact)]
@@ -106,7 +106,7 @@ def main(arguments: Sequence[str]) -> None:
         "precision": precision_name(device),
         "framings_a_clip": EMBED.variants,
         "runs": runs,
-        **closeness(features[ours], features[plain], list(labels.values())),
+        **agreement(features[ours], features[plain], list(labels.values())),
     }
     print(json.dumps(figures, indent=2))
     save("embed", figures)

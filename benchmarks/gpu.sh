@@ -11,7 +11,7 @@ pack)
   rm -rf .gpu
   mkdir -p .gpu/data
   python -m pip download --quiet --dest .gpu/wheels --constraint constraints.txt --only-binary=:all: \
-    --python-version "${PYTHON_VERSION:-3.12}" --platform manylinux2014_x86_64 pydantic ruamel.yaml
+    --python-version "${PYTHON_VERSION:-3.12}" --platform manylinux2014_x86_64 filelock lazy-loader pydantic ruamel.yaml
   cp -r data/shards data/split .gpu/data/
   du -sh .gpu
   ;;

@@ -17,9 +17,7 @@ from benchmarks.timing import timed
 from ncd.core.files import write_document
 from ncd.datasets.split import Split, TrainingClip, write_split, write_truth
 from ncd.features.motion import MOTION_STREAMS
-from ncd.features.table import FeatureTable, Stream
-from ncd.methods.discovery import params as discovery
-from ncd.methods.open_set import params as open_set
+from ncd.features.table import Features, Stream
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.project.source import source_file
@@ -38,7 +36,7 @@ def write_inputs(clips: int, project: Path) -> None:
     for row, label in enumerate(classes):
         values[row] = centres[label] + generator.standard_normal((VARIANTS, width), np.float32)
     keys = [f"{row:020x}" for row in range(clips)]
-    FeatureTable(keys, STREAMS, values, {}).save(project / paths.FEATURES)
+    Features(keys, STREAMS, values).save(project / paths.FEATURES)
     known = CLASSES - NOVEL
     train = [
         TrainingClip(key, label if label < known else None, group, row, 0)
@@ -53,9 +51,6 @@ def write_inputs(clips: int, project: Path) -> None:
     write_truth(project / paths.HELD_OUT_TRUTH, {key: truth[key] for key in held_out})
     write_truth(project / paths.ANSWERS, {})
     write_document(project / paths.BAD_CLIPS, clips=[])
-    params = ParamsFile(project / paths.PARAMS)
-    for method, sections in (discovery.METHOD_SECTIONS | open_set.METHOD_SECTIONS).items():
-        write_document(project / paths.METHOD_SETTINGS / f"{method}.json", **params.plain(sections))
 
 
 def main() -> None:

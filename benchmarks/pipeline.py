@@ -13,7 +13,7 @@ from benchmarks.timing import DVC, NCD, timed
 from ncd.errors import one_line_errors
 from ncd.workflow import paths
 
-STAGES = ("demo", "scan", "split", "decode", "flow", "shard", "embed", "discover", "open_set", "open_world")
+STAGES = ("settings", "demo", "scan", "split", "decode", "flow", "shard", "embed", "discover", "open_set", "open_world")
 LAST_STAGES = ("evaluate", "audit", "report")
 
 

@@ -27,6 +27,7 @@ from ncd.video.media import read_media
 from ncd.video.sampling import DecodeParams, Sampling
 from ncd.video.shards import ShardParams, write_shards
 from ncd.workflow import paths
+from ncd.workflow.outs import export_clips
 from ncd.workflow.params import ParamsFile
 
 SMALL_CLIPS = 4
@@ -64,8 +65,9 @@ def measure(videos: list[Path], folder: Path) -> dict[str, float]:
         segments_by_key(root, media),
     )
     started = time.perf_counter()
-    samplings, _ = decode_dataset(root, media, decode, folder / "store", folder / "frames")
-    flow_dataset(segments, samplings, flow, "cpu", folder / "store", folder / "flow")
+    frames, samplings, _ = decode_dataset(root, media, decode, folder / "store")
+    export_clips(frames, folder / "frames")
+    export_clips(flow_dataset(root, media, samplings, flow, "cpu", folder / "store")[0], folder / "flow")
     parts = [folder / "frames", folder / "flow"]
     write_shards(dict.fromkeys(samplings, ""), parts, params.read("shard", ShardParams), folder / "shards")
     python_seconds = time.perf_counter() - started

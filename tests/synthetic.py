@@ -6,8 +6,12 @@ import numpy as np
 import torch
 
 from ncd.datasets.split import Split, TrainingClip
+from ncd.features.space import FeatureSpace
 from ncd.features.table import Features, Stream
-from ncd.workflow.runs import cached_setup
+from ncd.methods.arguments import training_set
+from ncd.training.cached import CachedInputs
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.runs import Task, configured_method
 from tests.project import changed_params
 
 # As the stages do for heads. More threads also crawl beside other test workers.
@@ -17,8 +21,10 @@ WIDTH = 96
 QUICK = {"features.dimensions": 48, "train.epochs": 20, "network.embedding_width": 128, "growth.steps": 50}
 
 
-def quick_settings(changes=None):
-    return changed_params(QUICK | {"network.cluster_start_epochs": 5} | (changes or {}))
+def quick_method(name, changes=None):
+    """With `changes` to params.yaml by dotted name."""
+    sections = changed_params(QUICK | {"network.cluster_start_epochs": 5} | (changes or {}))
+    return configured_method(name, ParamsFile(sections=sections))
 
 
 @dataclass
@@ -31,8 +37,16 @@ class Synthetic:
     def training_truth(self):
         return {clip.key: self.truth[clip.key] for clip in self.split.train}
 
-    def setup(self, settings):
-        return cached_setup(self.split, self.table, settings)
+    @property
+    def task(self):
+        return Task.of(self.split, self.table)
+
+    @property
+    def data(self):
+        """The training clips as a method's `learn` gets them."""
+        task, space = self.task, FeatureSpace(self.table.streams, 48, 1.0).fit(self.table.values)
+        inputs = CachedInputs(task.training.keys, task.training.values, space, 0.6)
+        return training_set(inputs, task.training, task.labels, **task.columns)
 
 
 def synthetic(known=3, novel=3, groups=10, views=2, takes=2, view_effect=0.3, labelled_groups=None, branches=1, seed=0):
@@ -56,5 +70,5 @@ def synthetic(known=3, novel=3, groups=10, views=2, takes=2, view_effect=0.3, la
             label = action if action < known and group < (labelled_groups or groups) else None
             train.append(TrainingClip(key, label, group, (action * groups + group) * takes + take, view))
     streams = [Stream(f"part{at}", WIDTH // branches, branch=f"branch{at}") for at in range(branches)]
-    table = Features(keys, streams, np.array(values, np.float16), {})
+    table = Features(keys, streams, np.array(values, np.float16))
     return Synthetic(table, Split([f"class{a}" for a in range(known)], novel, train, held_out, []), truth)

@@ -74,7 +74,11 @@ def _minimise(model: nn.Module, step: Step, settings: TrainSettings, steps: int,
     if rank_and_count()[1] > 1:
         step = DistributedDataParallel(_StepModule(model, step), find_unused_parameters=True)
     first, total = progress.steps_done, settings.epochs * steps
-    for number in tqdm(range(first, total), description, total, initial=first, disable=not description, delay=2):
+    # Heads are quick, so their bar shows only in a terminal, and only if they turn out not to be.
+    bar: dict[str, Any] = {"mininterval": 0.5} if checkpoints else {"disable": None, "delay": 2, "leave": False}
+    for number in tqdm(
+        range(first, total), description, total, initial=first, **bar if description else {"disable": True}
+    ):
         for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
             group["lr"] = rate * _decay(settings, number / total)
         optimizer.zero_grad()

@@ -77,11 +77,16 @@ class Task:
         return method.outputs(self.held_out) if len(self.held_out) else {}
 
 
+def configured_method(name: str, params: ParamsFile) -> Any:
+    kind = method_class(name)
+    return kind(**params.method_settings(kind))
+
+
 @contextmanager
 def open_task(name: str, params: ParamsFile) -> Iterator[tuple[Any, Task]]:
     """The named method with the live settings of `params.yaml`, and what it is to train on."""
-    kind = method_class(name)
-    method, split, recipe = kind(**params.method_settings(kind)), read_split(paths.SPLIT), params.recipe()
+    method, split, recipe = configured_method(name, params), read_split(paths.SPLIT), params.recipe()
+    kind = type(method)
     if recipe.model.is_frozen:
         if not is_rank_zero():
             sys.exit(0)

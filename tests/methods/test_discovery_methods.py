@@ -1,26 +1,23 @@
-"""One contract over every discovery method."""
+"""Every discovery method through the pipeline's protocol."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from ncd.methods.discovery.params import METHOD_SECTIONS, SHARED_SECTIONS
-from ncd.methods.discovery.run import run_discovery
-from ncd.methods.saving import load_method
 
+import ncd
 from ncd.errors import NcdError
 from ncd.evaluation.metrics import discovery_metrics
 from ncd.evaluation.results import MODEL_FILE, Results
-from ncd.training.cached import CachedInputs
-from tests.synthetic import quick_settings, synthetic
+from ncd.methods import BUILTIN
+from ncd.workflow.runs import run_discovery
+from tests.synthetic import quick_method, synthetic
 
-every_method = pytest.mark.parametrize("name", METHOD_SECTIONS)
+every_method = pytest.mark.parametrize("name", BUILTIN["discovery"])
 
 
 def run(name, dataset, folder, changes=None, clusters=None):
-    # Only the declared sections, so that reading any other fails here rather than going stale unseen.
-    settings = {key: quick_settings(changes)[key] for key in (*SHARED_SECTIONS, *METHOD_SECTIONS[name])}
-    run_discovery(name, dataset.setup(settings), clusters, settings, folder)
+    run_discovery(quick_method(name, {"discovery.clusters": clusters, **(changes or {})}), dataset.task, folder)
     return Results.load(folder)
 
 
@@ -31,9 +28,7 @@ def test_it_finds_the_classes_and_its_saved_model_predicts_the_same(name, tmp_pa
     metrics = discovery_metrics(results, dataset.truth)
     assert min(metrics["acr"], metrics["acc"]) > 0.9
 
-    method, space = load_method(tmp_path / MODEL_FILE)
-    inputs = CachedInputs(dataset.table.keys, dataset.table.values, space, whitening=0.0)
-    reloaded = method.predict(inputs, np.flatnonzero(np.isin(inputs.keys, results.keys)))
+    reloaded = ncd.Method.load(tmp_path / MODEL_FILE).outputs(dataset.task.held_out)
     np.testing.assert_array_equal(reloaded["logits"], results.outputs["logits"])
 
 

@@ -2,16 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from ncd.methods.open_world.params import SECTIONS
-from ncd.methods.open_world.run import run_open_world
-from ncd.methods.saving import load_method
 
+import ncd
 from ncd.datasets.names import IGNORED
 from ncd.evaluation.metrics import open_world_metrics
 from ncd.evaluation.results import MODEL_FILE, Results
 from ncd.review.inputs import Findings
-from ncd.training.cached import CachedInputs
-from tests.synthetic import quick_settings, synthetic
+from ncd.workflow.runs import run_open_world
+from tests.synthetic import quick_method, synthetic
 
 
 def footage(**options):
@@ -21,8 +19,7 @@ def footage(**options):
 
 
 def run(dataset, folder, answers=None, changes=None):
-    settings = {name: quick_settings(changes)[name] for name in SECTIONS}
-    run_open_world(dataset.setup(settings), answers or {}, dataset.training_truth, settings, folder)
+    run_open_world(quick_method("open_world", changes), dataset.task, answers or {}, dataset.training_truth, folder)
     return Findings.load(folder), Results.load(folder)
 
 
@@ -38,7 +35,7 @@ def verdicts(results, dataset, action):
 def test_the_count_is_found_and_known_actions_are_recognised(novel, tmp_path):
     dataset = footage(novel=novel, seed=novel)
     found, _ = run(dataset, tmp_path)
-    assert sorted(sorted({dataset.truth[key] for key in group.clips}) for group in found.groups) == [
+    assert sorted(sorted({dataset.truth[key] for key in cluster.clips}) for cluster in found.clusters) == [
         [f"class{3 + at}"] for at in range(novel)
     ]
     for known in found.known:
@@ -46,16 +43,16 @@ def test_the_count_is_found_and_known_actions_are_recognised(novel, tmp_path):
 
 
 def test_a_given_count_is_kept_to(tmp_path):
-    assert len(run(footage(novel=4), tmp_path, changes={"open_world.new_classes": 2})[0].groups) == 2
+    assert len(run(footage(novel=4), tmp_path, changes={"open_world.new_classes": 2})[0].clusters) == 2
 
 
 def test_no_labelled_clip_at_all(tmp_path):
     dataset = footage(known=0, novel=4)
     found, results = run(dataset, tmp_path)
-    assert len(found.groups) == 4
+    assert len(found.clusters) == 4
     assert results.outputs["rejected"].all()
-    _, results = run(dataset, tmp_path, {found.groups[0].clips[0]: "first"})
-    assert verdicts(results, dataset, dataset.truth[found.groups[0].clips[0]]) == "first"
+    _, results = run(dataset, tmp_path, {found.clusters[0].clips[0]: "first"})
+    assert verdicts(results, dataset, dataset.truth[found.clusters[0].clips[0]]) == "first"
 
 
 def test_new_actions_that_each_come_from_one_recording_are_told_apart(tmp_path):
@@ -67,32 +64,30 @@ def test_new_actions_that_each_come_from_one_recording_are_told_apart(tmp_path):
         for clip in dataset.split.train
     ]
     found, _ = run(replace(dataset, split=replace(dataset.split, train=train)), tmp_path)
-    assert [len({dataset.truth[key] for key in group.clips}) for group in found.groups] == [1, 1, 1]
+    assert [len({dataset.truth[key] for key in cluster.clips}) for cluster in found.clusters] == [1, 1, 1]
 
 
-def test_groups_are_named_merged_and_ignored_by_one_clip_each(tmp_path):
+def test_clusters_are_named_merged_and_ignored_by_one_clip_each(tmp_path):
     dataset = footage(novel=5)
     found, _ = run(dataset, tmp_path)
-    typical = [group.clips[0] for group in found.groups]
-    assert set(found.suggestions[:5]) <= {key for group in found.groups for key in group.clips[:2]}
+    typical = [cluster.clips[0] for cluster in found.clusters]
+    assert set(found.suggestions[:5]) <= {key for cluster in found.clusters for key in cluster.clips[:2]}
     named, results = run(dataset, tmp_path, dict(zip(typical, ["hop", "spin", "spin", IGNORED], strict=False)))
     expected = ["hop", "spin", "spin", "unknown", "unknown"]
     assert [verdicts(results, dataset, dataset.truth[key]) for key in typical] == expected
-    assert sorted(group.name or "" for group in named.groups) == ["", IGNORED, "hop", "spin", "spin"]
+    assert sorted(cluster.name or "" for cluster in named.clusters) == ["", IGNORED, "hop", "spin", "spin"]
     assert dataset.truth[named.suggestions[0]] == dataset.truth[typical[4]]
 
-    method, space = load_method(tmp_path / MODEL_FILE)
-    inputs = CachedInputs(dataset.table.keys, dataset.table.values, space, whitening=0.0)
-    reloaded = method.predict(inputs, np.flatnonzero(np.isin(inputs.keys, results.keys)))
+    reloaded = ncd.OpenWorld.load(tmp_path / MODEL_FILE).outputs(dataset.task.held_out)
     for name, values in results.outputs.items():
         np.testing.assert_array_equal(reloaded[name], values)
 
 
-def test_a_label_on_a_doubtful_clip_does_not_rename_its_group(tmp_path):
+def test_a_label_on_a_doubtful_clip_does_not_rename_its_cluster(tmp_path):
     dataset = footage()
-    group = run(dataset, tmp_path)[0].groups[0]
-    _, results = run(dataset, tmp_path, {group.clips[0]: "hop", group.clips[-1]: "class0"})
-    assert verdicts(results, dataset, dataset.truth[group.clips[0]]) == "hop"
+    cluster = run(dataset, tmp_path)[0].clusters[0]
+    _, results = run(dataset, tmp_path, {cluster.clips[0]: "hop", cluster.clips[-1]: "class0"})
+    assert verdicts(results, dataset, dataset.truth[cluster.clips[0]]) == "hop"
 
 
 def test_labels_of_held_out_clips_are_not_learned(tmp_path):

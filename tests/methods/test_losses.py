@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pytest
 import torch
-from ncd.methods.discovery.params import LossParams, UnoParams
-from ncd.methods.discovery.self_labelling import sinkhorn, unified_loss
 
-from ncd.methods.discovery import losses
-from ncd.methods.discovery.base import Batch
+import ncd
+from ncd.methods.discovery import losses, nev_ncd
+from ncd.methods.discovery.network import Batch
+from ncd.methods.discovery.uno import sinkhorn
 from ncd.methods.discovery.views import OtherViews, ViewAdversary
-from tests.synthetic import quick_settings, synthetic
+from tests.synthetic import synthetic
 
 seeds = pytest.mark.parametrize("seed", range(4))
 
@@ -31,7 +31,7 @@ def cosine(a, b):
 
 @seeds
 def test_cross_entropy_is_eq_2_over_both_copies_of_the_labelled_clips(seed):
-    data = synthetic().setup(quick_settings()).data
+    data = synthetic().data
     clips = data[np.concatenate([np.flatnonzero(data.labels >= 0)[:4], np.flatnonzero(data.labels < 0)[:3]])]
     logits = random(seed, 2, 7, 6)
     slow = np.mean([-math.log(softmax(copy[i].tolist())[clips.labels[i]]) for copy in logits for i in range(4)])
@@ -42,12 +42,12 @@ def test_cross_entropy_is_eq_2_over_both_copies_of_the_labelled_clips(seed):
 def test_negative_learning_is_eq_3(seed):
     logits = random(seed, 9, 7)
     slow = np.mean([-sum(math.log(1 - p) for p in softmax(row)[:4]) for row in logits.tolist()])
-    assert losses.negative_learning(logits, 4).item() == pytest.approx(slow)
+    assert nev_ncd.negative_learning(logits, 4).item() == pytest.approx(slow)
 
 
 def test_negative_learning_still_pushes_when_a_known_class_is_certain():
     logits = torch.tensor([[60.0, 0.0, 0.0]], requires_grad=True)
-    loss = losses.negative_learning(logits, 2)
+    loss = nev_ncd.negative_learning(logits, 2)
     loss.backward()
     assert loss.item() == pytest.approx(60 - math.log(2))
     assert logits.grad[0].tolist() == pytest.approx([1, -0.5, -0.5], rel=1e-4)
@@ -57,7 +57,7 @@ def test_negative_learning_still_pushes_when_a_known_class_is_certain():
 def test_entropy_is_eq_4(seed):
     logits = random(seed, 9, 7)
     slow = np.mean([-sum(p * math.log(p) for p in softmax(row)) for row in logits.tolist()])
-    assert losses.entropy(logits).item() == pytest.approx(slow)
+    assert nev_ncd.entropy(logits).item() == pytest.approx(slow)
 
 
 @seeds
@@ -92,7 +92,7 @@ def test_the_number_of_negatives_is_kept_to(count):
 def test_consistency_is_eq_7_at_unit_length(seed):
     first, second = random(seed, 2, 6, 5)
     slow = np.mean([sum((a / a.norm() - b / b.norm()) ** 2) for a, b in zip(first, second, strict=True)])
-    assert losses.consistency(first, second).item() == pytest.approx(slow)
+    assert nev_ncd.consistency(first, second).item() == pytest.approx(slow)
 
 
 @seeds
@@ -100,22 +100,22 @@ def test_variance_is_eq_8_relative_to_its_target(seed):
     logits, sharpening, target = random(seed, 30, 4), 0.5, 3 / 16
     sharpened = [softmax([value / sharpening for value in row]) for row in logits.tolist()]
     slow = np.mean([(np.var([row[face] for row in sharpened]) - target) ** 2 for face in range(4)]) / target**2
-    assert losses.variance(logits, sharpening).item() == pytest.approx(slow)
+    assert nev_ncd.variance(logits, sharpening).item() == pytest.approx(slow)
 
 
 def test_variance_is_zero_for_a_fair_die_and_one_for_a_collapse():
     fair = 10 * torch.eye(4).repeat(5, 1)
-    assert losses.variance(fair, 0.1).item() == pytest.approx(0, abs=1e-6)
-    assert losses.variance(fair[::4], 0.1).item() == pytest.approx(1)
+    assert nev_ncd.variance(fair, 0.1).item() == pytest.approx(0, abs=1e-6)
+    assert nev_ncd.variance(fair[::4], 0.1).item() == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("epoch", "rising", "falling"), [(0, 0.2, 1.5), (10, 5.2, 1.4), (150, 75.2, 0.5)])
 def test_weights_follow_eq_12_and_13(epoch, rising, falling):
-    params = LossParams(**quick_settings({"loss.lambda_var": 0.5, "loss.lambda_mse": 3.0})["loss"])
-    expected = {"ce": falling, "cl": rising, "nl": rising, "h": 1, "var": rising / 2, "mse": 3}
-    assert losses.loss_weights(params, epoch) == pytest.approx(expected)
-    constant = losses.loss_weights(params.model_copy(update={"schedule": "constant"}), epoch)
-    assert constant == {"ce": 1, "cl": 1, "nl": 1, "h": 1, "var": 0.5, "mse": 3}
+    model = ncd.NevNcd(lambda_var=0.5, lambda_mse=3.0)
+    expected = {"ce": falling, "cl": rising, "nl": rising, "h": 1, "var": rising / 2, "mse": 3, "adversary": 0}
+    assert model.loss_weights(epoch) == pytest.approx(expected)
+    constant = model.set_params(schedule="constant").loss_weights(epoch)
+    assert constant == {"ce": 1, "cl": 1, "nl": 1, "h": 1, "var": 0.5, "mse": 3, "adversary": 0}
 
 
 def test_the_view_losses_are_eq_10_and_11_and_each_moves_only_its_own_side():
@@ -133,7 +133,7 @@ def test_the_view_losses_are_eq_10_and_11_and_each_moves_only_its_own_side():
 
 @pytest.mark.parametrize("views", [1, 3])
 def test_a_cross_view_positive_is_the_same_performance_from_another_camera(views):
-    data = synthetic(views=views).setup(quick_settings()).data
+    data = synthetic(views=views).data
     partners = OtherViews(data).partners(np.arange(len(data)), np.random.default_rng(0))
     assert (data.performances[partners] == data.performances).all()
     assert ((data.views[partners] != data.views) == (views > 1)).all()
@@ -154,11 +154,11 @@ def test_sinkhorn_spreads_clips_evenly():
 
 @pytest.mark.parametrize("swapped", [False, True])
 def test_the_unified_loss_is_one_cross_entropy_on_true_and_sinkhorn_labels(swapped):
-    params, logits, labels = UnoParams(**quick_settings()["uno"]), random(1, 2, 8, 5), torch.tensor([1, 0, 1])
-    slow = []
+    params, logits, labels = ncd.Uno(), random(1, 2, 8, 5), torch.tensor([1, 0, 1])
+    params.classes, slow = [0, 1], []
     for copy in range(2):
         source = logits[1 - copy if swapped else copy, 3:, 2:] * params.temperature
         guesses = slow_sinkhorn(source, params.sinkhorn_epsilon, params.sinkhorn_iterations)
         log_p = np.log([softmax(row) for row in logits[copy].tolist()])
         slow += [-log_p[i, labels[i]] for i in range(3)] + [-guesses[i] @ log_p[3 + i, 2:] for i in range(5)]
-    assert unified_loss(logits, 2, labels, params, swapped).item() == pytest.approx(np.mean(slow))
+    assert params.unified_loss(logits, labels, swapped).item() == pytest.approx(np.mean(slow))

@@ -1,34 +1,31 @@
-"""One contract over every open-set method."""
+"""Every open-set method through the pipeline's protocol."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from ncd.methods.open_set.oracle import Oracle
-from ncd.methods.open_set.params import METHOD_SECTIONS, SHARED_SECTIONS
-from ncd.methods.open_set.run import FIRST_PHASE_MODEL_FILE, run_open_set
-from ncd.methods.saving import load_method
 
+import ncd
 from ncd.evaluation.metrics import open_set_metrics
 from ncd.evaluation.results import MODEL_FILE, Results
+from ncd.methods import BUILTIN
 from ncd.methods.calibration import calibration_folds, upper_quantile
-from ncd.training.cached import CachedInputs
-from tests.synthetic import quick_settings, synthetic
+from ncd.methods.oracle import Oracle
+from ncd.workflow.runs import FIRST_PHASE_MODEL_FILE, run_open_set
+from tests.synthetic import quick_method, synthetic
 
-every_method = pytest.mark.parametrize("name", METHOD_SECTIONS)
+every_method = pytest.mark.parametrize("name", BUILTIN["open_set"])
 
 
 def run(name, dataset, folder, changes=None, truth=None):
-    settings = {key: quick_settings(changes)[key] for key in (*SHARED_SECTIONS, *METHOD_SECTIONS[name])}
-    run_open_set(name, dataset.setup(settings), truth or dataset.training_truth, settings, folder)
+    run_open_set(quick_method(name, changes), dataset.task, truth or dataset.training_truth, folder)
     return Results.load(folder)
 
 
-def reloaded_outputs(path, dataset, keys):
-    method, space = load_method(path)
-    inputs = CachedInputs(dataset.table.keys, dataset.table.values, space, whitening=0.0)
-    return method.predict(inputs, np.flatnonzero(np.isin(inputs.keys, keys)))
+def reloaded_outputs(path, dataset):
+    return ncd.Method.load(path).outputs(dataset.task.held_out)
 
 
 @every_method
@@ -45,22 +42,24 @@ def test_it_rejects_then_learns_and_both_saved_models_predict_the_same(name, bra
         assert min(metrics["auroc"], metrics["f_score"]) > 0.8
         assert metrics["false_reject_share"] < 0.3
 
-    first = reloaded_outputs(tmp_path / FIRST_PHASE_MODEL_FILE, dataset, results.keys)
+    first = reloaded_outputs(tmp_path / FIRST_PHASE_MODEL_FILE, dataset)
     for output in ("score", "rejected", "class"):
         np.testing.assert_array_equal(first[output], results.outputs[output])
-    final = reloaded_outputs(tmp_path / MODEL_FILE, dataset, results.keys)
+    final = reloaded_outputs(tmp_path / MODEL_FILE, dataset)
     np.testing.assert_array_equal(final["class"], results.outputs["final_class"])
 
 
 @every_method
-def test_hidden_labels_do_not_reach_the_first_phase(name, tmp_path):
+def test_neither_hidden_labels_nor_held_out_clips_reach_the_first_phase(name, tmp_path):
     dataset, short = synthetic(), {"train.epochs": 4, "growth.steps": 2}
     keys = list(dataset.training_truth)
     shuffled = dict(
         zip(keys, np.random.default_rng(0).permutation([dataset.truth[k] for k in keys]).tolist(), strict=True)
     )
     run(name, dataset, tmp_path / "a", short)
-    run(name, dataset, tmp_path / "b", short, shuffled)
+    values = dataset.table.values.copy()
+    values[np.isin(dataset.table.keys, dataset.split.held_out)] *= -3
+    run(name, replace(dataset, table=replace(dataset.table, values=values)), tmp_path / "b", short, shuffled)
     assert (tmp_path / "a" / FIRST_PHASE_MODEL_FILE).read_bytes() == (
         tmp_path / "b" / FIRST_PHASE_MODEL_FILE
     ).read_bytes()
@@ -88,7 +87,7 @@ def test_margin_does_not_take_known_actions_in_the_unlabelled_clips_for_unknown(
 
 def test_the_oracle_counts_every_question_and_streams_each_class_equally():
     dataset = synthetic()
-    oracle = Oracle(dataset.training_truth, dataset.table.keys)
+    oracle = Oracle([dataset.training_truth.get(key) for key in dataset.table.keys])
     stream = oracle.stream(10, seed=0).tolist()
     assert Counter(oracle.ask(row) for row in stream) == {f"class{at}": 10 for at in range(6)}
     assert len(oracle.answers) == 60
@@ -98,7 +97,7 @@ def test_the_oracle_counts_every_question_and_streams_each_class_equally():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_calibration_folds_hold_whole_groups_and_leave_every_class_behind(seed):
-    data = synthetic(seed=seed, groups=5 + 2 * seed).setup(quick_settings()).data
+    data = synthetic(seed=seed, groups=5 + 2 * seed).data
     folds = calibration_folds(data, 4)
     assert (np.sum(folds, axis=0) == 1).all()
     for fold in folds:

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from ncd.methods.open_set import odn, podn
 from ncd.methods.open_set.classifier import GrowingHead
 from ncd.methods.open_set.triplet import TripletThresholds
 from ncd.training.cached import Whitening
-from tests.synthetic import quick_settings
+from tests.synthetic import quick_method
 
 CLASSES = ["a", "b", "c"]
 
@@ -23,8 +22,14 @@ def cross_entropy(row, target):
     return math.log(sum(math.exp(value) for value in row)) - row[target]
 
 
+def untrained(name, changes):
+    model = quick_method(name, changes)
+    model._assemble(Whitening([4]), CLASSES)
+    return model
+
+
 def model_with_prototypes(seed, changes=None):
-    model = podn.Model(Whitening([4]), CLASSES, 0, quick_settings(changes))
+    model = untrained("podn", changes)
     model.prototypes.data, model.radiuses.data = random(seed + 10, 3, 1, 3), random(seed + 20, 3, 1).abs()
     return model
 
@@ -76,16 +81,14 @@ def test_the_triplet_is_eq_8_to_10_and_decides_as_the_paper_says(seed):
 def test_a_new_column_is_eq_12(form, divisor):
     model, examples, weights = model_with_prototypes(0, {"podn.new_column": form}), random(1, 5, 1, 3), random(2, 3, 4)
     model.head.change.data = weights.clone()
-    d = [
-        np.mean([1 / (((f - p) ** 2).sum().item() + model.params.epsilon) for f in examples]) for p in model.prototypes
-    ]
+    d = [np.mean([1 / (((f - p) ** 2).sum().item() + model.epsilon) for f in examples]) for p in model.prototypes]
     model.head.grow(model.mixture(examples), allometry_ratio=10)
     slow = sum(d[n] / sum(d) * weights[n] for n in range(3)) / divisor
     torch.testing.assert_close(model.head.weight, torch.cat([weights, slow[None]]))
 
 
 def test_odns_new_column_is_eq_11():
-    model = odn.Model(Whitening([4]), CLASSES, 0, quick_settings({"odn.alpha": 0.3, "odn.beta": 0.7}))
+    model = untrained("odn", {"odn.alpha": 0.3, "odn.beta": 0.7})
     weights = random(2, 3, 4)
     model.head.change.data = weights.clone()
     model.head.grow(model.mixture(torch.tensor([[[2.0, -1.0, 1.0]]])), allometry_ratio=10)

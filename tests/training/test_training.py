@@ -12,7 +12,6 @@ from ncd.core.arrays import read_arrays
 from ncd.errors import NcdError
 from ncd.training import clips
 from ncd.training.loop import TrainSettings, train
-from tests.project import changed_params
 from tests.running import contents, stage, wipe
 from tests.training import small_backbone
 
@@ -28,7 +27,7 @@ def write_arrays(path, *arguments, **header):
 
 @pytest.fixture
 def end_to_end(project):
-    shutil.copy(small_backbone.__file__, project.root / "ncd/backbones/r2plus1d.py")
+    shutil.copy(small_backbone.__file__, project.root / "ncd/features/backbones/r2plus1d.py")
     project.set(END_TO_END)
     project.environment |= {"NCD_PRECISION": "float32", "NCD_WORKERS": "1", "NCD_DEVICE": "cpu"}
     wipe(project, "data/methods")
@@ -55,7 +54,7 @@ def test_killed_training_resumes_and_ends_as_if_unbroken(end_to_end):
 def test_two_processes_train_as_one_does(end_to_end):
     # SGD, because Adam would hide a gradient of the wrong scale.
     end_to_end.set({"train.optimizer": "sgd", "train.epochs": 2})
-    with (end_to_end.root / "ncd/pipeline/arrays.py").open("a") as code:
+    with (end_to_end.root / "ncd/core/arrays.py").open("a") as code:
         code.write(NAME_THE_WRITER)
 
     def nev_ncd(processes):
@@ -63,7 +62,7 @@ def test_two_processes_train_as_one_does(end_to_end):
         output = stage(end_to_end, "discover", "nev_ncd", NCD_PROCESSES=processes).stdout
         folder = end_to_end.root / "data/methods/discovery/nev_ncd"
         history = read_arrays(folder / "results.safetensors")[1]["history"]
-        return output, read_arrays(folder / "model.safetensors")[0], history
+        return output, read_arrays(folder / "model.safetensors", newest=2)[0], history
 
     (alone, weights, history), (shared, shared_weights, shared_history) = nev_ncd("1"), nev_ncd("2")
     halves = [str(int(size) // 2) for size in re.findall(r"encodes (\d+)", alone)]
@@ -100,7 +99,7 @@ def test_a_loss_that_turns_nan_stops_training_with_one_line():
         return {"total": model.weight.sum() * (float("nan") if epoch == 1 else 1)}
 
     with pytest.raises(NcdError, match=r"^the loss turned NaN or infinite in epoch 2; .*learning_rate$"):
-        train(model, step, TrainSettings(**changed_params({})["train"]), 1)
+        train(model, step, TrainSettings(), 1)
 
 
 def test_the_other_processes_write_nothing_when_there_is_nothing_to_train(end_to_end):

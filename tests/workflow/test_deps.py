@@ -1,51 +1,60 @@
-"""A module missing from a stage's `deps` would leave its results stale without a word."""
+"""A package missing from a stage's `deps` would leave its results stale without a word."""
 
-import json
-import re
 import subprocess
 import sys
 
+import grimp
 import pytest
-from ncd.workflow.deps import code_deps, is_derived
 from ruamel.yaml import YAML
 
-from ncd.core.fingerprint import behaviour
 from tests.project import REPOSITORY
 
 STAGES = YAML(typ="safe").load(REPOSITORY / "dvc.yaml")["stages"]
 NEED_TORCH = {"embed", "discover", "open_set", "open_world"}
-LIST_MODULES = """
-import importlib, json, sys
-for name in sys.argv[1:]:
-    importlib.import_module(name)
-print(json.dumps({name: getattr(module, "__file__", None) for name, module in list(sys.modules.items())
-                  if name == "torch" or name.split(".")[0] in ("ncd", "stages")}))
-"""
+# These read, check and name things for a stage. They can stop it, but cannot change what it writes.
+HARNESS = (
+    *("ncd.errors", "ncd.workflow.stage", "ncd.workflow.params", "ncd.workflow.paths"),
+    *("ncd.workflow.check", "ncd.workflow.outs"),
+)
+# What a stage imports only for work that an earlier stage has done, and whose outs it depends on instead.
+UPSTREAM = {
+    "demo": ("ncd.core",),  # only its threads
+    "scan": ("ncd.features", "ncd.flow", "ncd.methods"),  # it always runs
+    "embed": ("ncd.flow", "ncd.datasets"),
+    **dict.fromkeys(("discover", "open_set"), ("ncd.flow", "ncd.datasets", "ncd.evaluation", "ncd.review")),
+    "open_world": ("ncd.flow", "ncd.datasets"),
+    **dict.fromkeys(("evaluate", "report"), ("ncd.datasets", "ncd.methods")),
+}
+
+
+@pytest.fixture(scope="module")
+def graph():
+    graph = grimp.build_graph("ncd", "stages", exclude_type_checking_imports=True, cache_dir=None)
+    for module in HARNESS:
+        graph.remove_module(module)
+    return graph
 
 
 @pytest.mark.parametrize("stage", STAGES)
-def test_the_deps_are_exactly_what_the_source_imports(stage):
-    deps = STAGES[stage]["deps"]
-    assert [dep for dep in deps if is_derived(dep)] == code_deps(deps), "run `make deps`"
+def test_the_deps_cover_what_the_script_imports(graph, stage):
+    deps = [dep.removesuffix(".py").replace("/", ".") for dep in STAGES[stage]["deps"]]
+    covered = tuple(f"{name}." for name in [*deps, *UPSTREAM.get(stage, ())])
+    pending, missing, seen = [f"stages.{stage}"], set(), set()
+    while pending:
+        module = pending.pop()
+        if not f"{module}.".startswith(covered) and module not in ("ncd", "ncd.workflow"):
+            missing.add(module)
+        if module not in seen and f"{module}.".startswith(tuple(f"{dep}." for dep in deps)):
+            seen.add(module)
+            pending += graph.find_modules_directly_imported_by(module)
+    assert f"stages.{stage}" in seen and not missing
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_the_deps_cover_what_python_really_loads_and_only_training_loads_torch(stage):
-    method = "nev_ncd" if stage == "discover" else "podn"
-    deps = [
-        re.sub(r"\$\{item.method\}", method, dep).replace("${model.backbone}", "p3d") for dep in STAGES[stage]["deps"]
-    ]
-    roots = [
-        dep for dep, written in zip(deps, STAGES[stage]["deps"], strict=True) if dep != written and dep.endswith(".py")
-    ]
-    modules = [f"stages.{stage}", *(root.removesuffix(".py").replace("/", ".") for root in roots)]
-    output = subprocess.run(
-        [sys.executable, "-c", LIST_MODULES, *modules], cwd=REPOSITORY, capture_output=True, check=True
-    )
-    loaded = json.loads(output.stdout)
-    assert (loaded.pop("torch", None) is not None) == (stage in NEED_TORCH)
-    files = [REPOSITORY / file for file in loaded.values()]
-    assert [f for f in files if behaviour(f) and not any(f.is_relative_to(REPOSITORY / dep) for dep in deps)] == []
+def test_only_training_loads_torch_and_the_package_alone_loads_nothing_heavy():
+    light = "; ".join(f"import stages.{stage}" for stage in STAGES if stage not in NEED_TORCH)
+    for code, unwanted in ((light, {"torch"}), ("import ncd", {"torch", "numpy", "pydantic", "numba"})):
+        command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+        assert not unwanted & set(subprocess.check_output(command, cwd=REPOSITORY, text=True).split())
 
 
 def test_only_the_oracles_stages_and_scoring_can_read_hidden_labels():

@@ -5,8 +5,13 @@ import shutil
 import sys
 
 import pytest
+import torch
 
-from ncd.workflow.check import SECTIONS
+import ncd
+from ncd.features.backbones.base import build_backbone
+from ncd.methods import method_class
+from ncd.workflow.check import known_sections
+from ncd.workflow.params import ParamsFile
 from tests.project import changed_params, stages_run
 
 NEV_NCD, KMEANS, PODN = "discover@nev_ncd", "discover@kmeans", "open_set@podn"
@@ -14,10 +19,10 @@ METHODS = {NEV_NCD, KMEANS, PODN, "open_world"}
 # A change in each section, and the stages that it makes stale itself. Those after them follow through DVC.
 STALE = {
     "demo.seed": (1, {"demo"}),
-    "data.window_seconds": (2.0, set()),
+    "data.window_seconds": (2.0, {"report"}),
     "split.seed": (1, {"split"}),
-    "decode.jpeg_quality": (80, {"decode", "open_world"}),
-    "flow.jpeg_quality": (80, {"flow", "open_world"}),
+    "decode.jpeg_quality": (80, {"decode", "embed", "open_world"}),
+    "flow.jpeg_quality": (80, {"flow", "embed", "open_world"}),
     "shard.max_megabytes": (1, {"shard"}),
     "model.size": (24, {"embed", *METHODS}),
     "embed.variants": (3, {"embed", "open_world"}),
@@ -36,7 +41,7 @@ STALE = {
     "growth.steps": (5, {PODN}),
     "podn.omega": (2.0, {PODN}),
     "odn.alpha": (0.1, set()),
-    "openmax.tail_size": (5, set()),
+    "openmax.tail_size": (7, set()),
     "neighbours.count": (1, set()),
     "margin.use_unlabelled": (False, set()),
     "grouping.min_takes": (2, {"open_world"}),
@@ -45,18 +50,24 @@ STALE = {
 
 
 def stale_stages(project):
-    """The scan always runs first, and passes each method's own sections on to it."""
-    shutil.rmtree(project.root / "data/scan")
-    project.run(sys.executable, "-m", "stages.scan")
-    return set(json.loads(project.run("dvc", "status", "--json").stdout)) - {"scan"}
+    """The `settings` stage runs first, and passes each method's own sections on to it."""
+    params = ParamsFile(project.root / "params.yaml")
+    for names in params.method_names().values():
+        for name in names:
+            params.write_method_settings(name, method_class(name))
+    return set(json.loads(project.run("dvc", "status", "--json").stdout)) - {"settings", "scan"}
 
 
-def test_each_section_makes_exactly_its_stages_stale(project):
-    assert {name.split(".")[0] for name in STALE} == set(SECTIONS) == set(changed_params({}))
+def test_each_section_makes_exactly_its_stages_stale(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    assert {name.split(".")[0] for name in STALE} == set(known_sections()) == set(changed_params({}))
     assert stale_stages(project) == set()
     original = (project.root / "params.yaml").read_bytes()
     found = {}
     for name, (value, _) in STALE.items():
+        assert changed_params({name: value}, project.root / "params.yaml") != changed_params(
+            {}, project.root / "params.yaml"
+        )
         project.set({name: value})
         found[name] = stale_stages(project)
         (project.root / "params.yaml").write_bytes(original)
@@ -81,7 +92,7 @@ def test_the_metrics_have_their_fixed_names_and_the_plots_render(project):
 
 def test_an_experiment_on_the_loss_reruns_nev_ncd_alone_and_shows_in_the_diff(project):
     output = project.run("dvc", "exp", "run", "-S", "loss.lambda_var=0.5").stdout
-    assert stages_run(output) == {"scan", NEV_NCD, "evaluate", "report"}
+    assert stages_run(output) == {"settings", "scan", NEV_NCD, "evaluate", "report"}
     changed = json.loads(project.run("dvc", "metrics", "diff", "--json").stdout)["metrics/discovery.json"]
     assert {name.split(".")[0] for name in changed} == {"nev_ncd"}
 
@@ -104,10 +115,32 @@ def test_the_same_seed_gives_the_same_bytes_from_nothing_on_another_number_of_co
     assert project.run("git", "status", "--porcelain").stdout == ""
 
 
+def test_a_forced_method_reads_the_live_params_and_leaves_no_stale_result(project):
+    model = project.root / "data/methods/discovery/nev_ncd/model.safetensors"
+    project.set({"loss.lambda_var": 0.5})
+    project.run("dvc", "repro", "--single-item", "--force", NEV_NCD)
+    assert ncd.NevNcd.load(model).lambda_var == 0.5
+    project.set({"loss.lambda_var": 1.0})
+    project.run("dvc", "repro", NEV_NCD)
+    assert ncd.NevNcd.load(model).lambda_var == 1.0
+
+
+def test_the_summary_fits_a_terminal_and_names_the_report(finished_project):
+    lines = finished_project.run(sys.executable, "-m", "ncd.workflow.summary").stdout.splitlines()
+    accuracy = finished_project.json("metrics/discovery.json")["kmeans"]["acc"]
+    assert max(map(len, lines)) <= 80 and len(lines) <= 24
+    assert any(line.split()[:1] == ["kmeans"] and line.split()[2] == f"{accuracy:.1%}" for line in lines)
+    assert any("data/report/report.html" in line for line in lines)
+
+
 def test_r2plus1d_trains_end_to_end(project):
     end_to_end = {"model.frozen": None, "train.epochs": 2, "train.steps_per_epoch": 1, "train.batch_size": 8}
     project.set(end_to_end | {"discovery.methods": ["nev_ncd"], "network.unlabelled_per_class": 2})
     project.run("dvc", "repro", "evaluate")
-    assert (project.root / "data/methods/discovery/nev_ncd/model.safetensors").stat().st_size > 100e6
-    assert 0 < project.json("metrics/discovery.json")["nev_ncd"]["acc"] <= 1
-    assert 0 < project.json("metrics/open_set.json")["podn"]["auroc"] <= 1
+    for folder in ("discovery/nev_ncd", "open_set/podn", "open_world"):
+        model = ncd.Method.load(project.root / "data/methods" / folder / "model.safetensors")
+        torch.manual_seed(model.random_state)
+        start = build_backbone(model.recipe_.model).resnet.stem[0].weight
+        # Two steps of Adam move a weight by about the learning rate each.
+        assert 5e-4 < (model.encoder.backbone.resnet.stem[0].weight - start).abs().max() < 5e-3, folder
+    assert {"acc", "acr"} <= set(project.json("metrics/discovery.json")["nev_ncd"])

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from ruamel.yaml import YAML
 
 from ncd.errors import NcdError
 from ncd.workflow import paths
-from ncd.workflow.check import check_project
+from ncd.workflow.check import check_dataset
 from ncd.workflow.params import ParamsFile
-from ncd.workflow.project import fingerprints
+from ncd.workflow.project.__main__ import run_code_stage
 from ncd.workflow.project.create import create_project
-from ncd.workflow.project.pipeline import pipeline_version, repository_file
+from ncd.workflow.project.pipeline import pipeline_version
 from ncd.workflow.project.upgrade import upgrade_project
 from tests.project import REPOSITORY
 
@@ -96,7 +97,7 @@ def test_any_folder_name_survives_an_experiment(folder, tmp_path, monkeypatch, n
     monkeypatch.chdir(folder)
     apply_overrides("params.yaml", ["train.seed=1"])
     params = ParamsFile()
-    assert len(check_project(params)) == 2
+    assert len(check_dataset(params)) == 2
     assert paths.user_path(params.sections["data"]["root"]) == videos
     assert contents(videos) == before
 
@@ -155,14 +156,13 @@ def test_an_upgrade_keeps_the_users_values_comments_and_stages(folder, tmp_path)
     assert contents(folder) == fresh
 
     params, pipeline = folder / "params.yaml", folder / "dvc.yaml"
-    expected = params.read_text().replace("  min_takes: 3", "  min_takes: 7  # my reason")
-    older = expected.replace("  window_seconds:", "  retired:").replace("shard:\n  max_megabytes: 256\n", "")
+    expected = params.read_text().replace("  min_takes: 3", "  min_takes: 7  # my reason") + "my_method: {k: 2}\n"
+    older = re.sub(r"  window_seconds:.*\n", "", expected).replace("shard:\n  max_megabytes: 256\n", "")
     params.write_text(older)
     stages = "stages:\n  mine: {cmd: echo}\n  retired: {cmd: python -P -m ncd.project.stage retired}\n"
     pipeline.write_text(pipeline.read_text().replace("stages:\n", stages).replace("data/split", "data/older"))
 
     assert upgrade_project(folder) == [
-        "Removed data.retired, which was 3.0.",
         "Added data.window_seconds.",
         "Added shard.",
     ]
@@ -178,12 +178,9 @@ def test_an_upgrade_leaves_other_pipelines_alone(tmp_path):
         upgrade_project(tmp_path)
 
 
-def test_new_stages_ask_for_an_upgrade_and_new_imports_do_not(tmp_path, monkeypatch):
+def test_other_stages_ask_for_an_upgrade(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    older = repository_file("dvc.yaml")
-    older["stages"]["split"]["deps"].remove("ncd/errors.py")
-    fingerprints.main(pipeline_version(older))
-    assert "ncd/errors.py" in Path("data/code/split.txt").read_text()
-    del older["stages"]["split"]
-    with pytest.raises(NcdError, match="--upgrade"):
-        fingerprints.main(pipeline_version(older))
+    run_code_stage(pipeline_version())
+    assert Path("data/code/ncd/errors.py").read_bytes() == (REPOSITORY / "ncd/errors.py").read_bytes()
+    with pytest.raises(SystemExit, match="--upgrade"):
+        run_code_stage("older")

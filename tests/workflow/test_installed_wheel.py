@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import shutil
 import site
@@ -14,6 +15,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from examples.own_method import Agglomerative
 from ncd.core.tables import write_csv
 from ncd.datasets.demo.film import film
 from ncd.datasets.demo.render import write_video
@@ -80,7 +82,7 @@ def test_the_wheel_holds_one_package_and_the_project_uses_it(installation, first
         names = set(wheel.namelist())
     assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"ncd"}
     assert not [name for name in names if "__pycache__" in name]
-    assert {"ncd/report/assets/report.css", "ncd/studies/builtin/methods.yaml"} <= names
+    assert {"ncd/review/assets/report.css", "ncd/__init__.pyi"} <= names
     imported = first_run.run("python", "-c", "import ncd; print(ncd.__path__[0])").stdout
     assert Path(imported.strip()) == installation.package
     for name in ("dvc.yaml", "dvc.lock"):
@@ -94,11 +96,11 @@ def test_a_named_group_is_learnt_and_predicted(project, videos):
     assert sum(clip["path"] == "unlabeled/long.mp4" for clip in media.values()) == 5
     assert project.json("metrics/data.json")["labelled_clips"] == 12
     assert "top1" not in project.json("metrics/open_world.json")
-    groups = Findings.load(project.root / paths.OPEN_WORLD).groups
+    groups = Findings.load(project.root / paths.OPEN_WORLD).clusters
     report = (project.root / paths.REPORT).read_text()
     assert groups
     for number, group in enumerate(groups):
-        assert f'data-group="{number}"' in report
+        assert f'data-cluster="{number}"' in report
         assert group.clips[0] in report
 
     labels = project.root / "labels.csv"
@@ -114,15 +116,60 @@ def test_a_named_group_is_learnt_and_predicted(project, videos):
 
 
 def test_an_upgrade_reruns_only_the_stages_whose_code_changed(installation, project):
-    files = [installation.package / name for name in ("datasets/ties.py", "report/assets/main.js", "backbones/tsn.py")]
+    files = [installation.package / name for name in ("datasets/holdout.py", "review/assets/main.js", "cli/main.py")]
     originals = {file: file.read_bytes() for file in files}
     try:
         for file, content in originals.items():
             file.write_bytes(content + b"\nupgraded = 1\n")
-        assert stages_run(project.run("dvc", "repro").stdout) == ALWAYS | {"split", "report"}
+        assert stages_run(project.run("dvc", "repro").stdout) == ALWAYS | {"split", "audit", "report"}
     finally:
         for file, content in originals.items():
             file.write_bytes(content)
+
+
+def test_a_method_from_the_users_own_package_runs_and_reruns_alone(project):
+    method, stage = project.root / "my_lab/clustering.py", "discover@my_lab.clustering.Agglomerative"
+    method.parent.mkdir()
+    shutil.copy(REPOSITORY / "examples/own_method.py", method)
+    name = stage.partition("@")[2]
+    project.set({"discovery.methods": ["kmeans", name], "discovery.clusters": 2, "split.test_share": 0.3})
+    assert stage in stages_run(project.run("dvc", "repro", "evaluate").stdout)
+    assert "acr" in project.json("metrics/discovery.json")[name]
+
+    def methods_run():
+        return {stage for stage in stages_run(project.run("dvc", "repro", "evaluate").stdout) if "@" in stage}
+
+    with (project.root / "params.yaml").open("a") as params:
+        params.write("agglomerative: {linkage: average}\n")
+    assert methods_run() == {stage}
+    assert Agglomerative.load(project.root / paths.DISCOVERY / name / "model.safetensors").linkage == "average"
+    method.write_text(method.read_text().replace("-torch.cdist", "-2 * torch.cdist"))
+    assert methods_run() == {stage}
+
+
+def run_example(first_run, folder, name, *arguments):
+    elsewhere = Project(folder)
+    elsewhere.environment = first_run.environment
+    return elsewhere.run("python", shutil.copy(REPOSITORY / "examples" / name, folder), *arguments).stdout
+
+
+def test_the_examples_on_arrays(first_run, tmp_path):
+    ari, auroc = map(float, re.findall(r"of (\d\.\d\d)", run_example(first_run, tmp_path, "digits.py")))
+    assert ari > 0.6 and auroc > 0.85
+    assert re.search(r"species 0: \[[ 0]*50[ 0]*\]", run_example(first_run, tmp_path, "own_method.py"))
+
+
+def test_the_example_on_footage_with_the_default_backbone(first_run, videos, tmp_path):
+    for video in [*videos.glob("wa*/*_wide.mp4"), *videos.glob("unlabeled/push-up_*_wide.mp4")]:
+        (tmp_path / "footage" / video.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(video, tmp_path / "footage" / video.parent.name)
+    printed = run_example(first_run, tmp_path, "footage.py", "footage")
+    assert re.search(r"cluster 0: 3 clips, such as footage.unlabeled.push-up", printed)
+    assert "label='new action 0'" in printed
+
+
+def test_the_version_is_the_wheels(installation, first_run):
+    assert first_run.run("ncd", "--version").stdout.split() == installation.wheel.name.split("-")[:2]
 
 
 def findings_for(project, rows, monkeypatch):
@@ -141,7 +188,7 @@ def findings_for(project, rows, monkeypatch):
 def test_no_labelled_clip_at_all(project, videos, monkeypatch):
     findings = findings_for(project, [[path, ""] for path in videos.glob("*/*_*.mp4")], monkeypatch)
     assert findings.known == []
-    assert sum(len(group.clips) for group in findings.groups) == 36
+    assert sum(len(group.clips) for group in findings.clusters) == 36
 
 
 @pytest.mark.parametrize(("count", "most_groups"), [(None, 1), (0, 0)])
@@ -150,6 +197,6 @@ def test_no_new_action(project, videos, monkeypatch, count, most_groups):
     files = [path for action in KNOWN for path in videos.glob(f"*/{action}_*.mp4")]
     rows = [[path, path.parent.name.removeprefix("unlabeled")] for path in files]
     findings = findings_for(project, rows, monkeypatch)
-    assert len(findings.groups) <= most_groups
-    placed = [*(known.recognised for known in findings.known), *(group.clips for group in findings.groups)]
+    assert len(findings.clusters) <= most_groups
+    placed = [*(known.recognised for known in findings.known), *(group.clips for group in findings.clusters)]
     assert sum(map(len, placed)) == 6

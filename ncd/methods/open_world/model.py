@@ -12,7 +12,7 @@ from ncd.core.settings import setting
 from ncd.datasets.names import IGNORED
 from ncd.errors import InputError
 from ncd.methods.arguments import as_label
-from ncd.methods.base import Outputs, reproducibly
+from ncd.methods.base import Outputs, Samples, reproducibly
 from ncd.methods.calibration import CalibratedMethod, calibration_folds, upper_quantile
 from ncd.methods.open_world.clustering import Clustering, ClusteringSettings
 from ncd.methods.open_world.naming import Naming, ask_oracle
@@ -78,6 +78,12 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             answers = ask_oracle(self._clustering, self._data.classes, oracle, self.oracle_labels_per_class)
         self._learn_answers(answers)
         return self
+
+    def score_unknown(self, X: Samples) -> np.ndarray:
+        """Above 0 for rows that are rejected: for lying past the threshold, or in a cluster with no name."""
+        outputs = self.outputs(X)
+        named, unnamed = np.split(outputs["probabilities"], [-1], axis=1)
+        return np.maximum(outputs["score"] - float(self.threshold), unnamed[:, 0] - named.max(axis=1, initial=0))
 
     def cross_validate(self) -> float | None:
         """Accuracy on the rows that `fit` had labels for, each fold of groups left out in turn. None if too few.
