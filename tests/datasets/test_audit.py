@@ -1,11 +1,11 @@
 import csv
 
 from ncd.datasets.audit import find_near_duplicates
+from ncd.datasets.layouts import list_clips
+from ncd.datasets.scan import scan
 from ncd.video.decode import decode_dataset
-from ncd.video.media import Media
 from ncd.video.sampling import DecodeParams
 from ncd.video.shards import ShardParams, Shards, write_shards
-from tests.project import changed_params
 from tests.running import stage, wipe
 from tests.video.footage import film, run_ffmpeg
 
@@ -28,12 +28,13 @@ def test_copies_are_found_and_other_actions_before_the_same_camera_are_not(tmp_p
     film(tmp_path / "still.mp4", one_room("20", "40"))
     for name, options in COPIES.items():
         run_ffmpeg("-i", original, *options, tmp_path / f"{name}.mp4")
-    clips = [Media(path.stem, path.name, None, None, "") for path in tmp_path.glob("*.mp4")]
-    decode_dataset(tmp_path, clips, DecodeParams(**changed_params({})["decode"]), tmp_path / "store", tmp_path / "all")
-    write_shards({clip.key: "" for clip in clips}, [tmp_path / "all"], ShardParams(max_megabytes=9), tmp_path / "tars")
-    held_out = [*COPIES, "backwards", "jumping", "still", "undecodable"]
-    found = find_near_duplicates(Shards(tmp_path / "tars"), ["original"], held_out)
-    assert {pair.held_out for pair in found} == set(COPIES)
+    clips, _ = scan(tmp_path, list_clips(tmp_path), tmp_path / "store")
+    keys = {clip.path.removesuffix(".mp4"): clip.key for clip in clips}
+    frames, _, _ = decode_dataset(tmp_path, clips, DecodeParams(), tmp_path / "store")
+    write_shards({clip.key: "" for clip in clips}, [frames.folder], ShardParams(), tmp_path / "tars")
+    held_out = [*(keys[name] for name in (*COPIES, "backwards", "jumping", "still")), "undecodable"]
+    found = find_near_duplicates(Shards(tmp_path / "tars"), [keys["original"]], held_out)
+    assert {pair.held_out for pair in found} == {keys[name] for name in COPIES}
 
 
 def test_the_demo_is_clean_until_a_training_clip_is_copied_over_a_held_out_one(project):

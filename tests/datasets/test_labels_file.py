@@ -12,14 +12,14 @@ from ncd.errors import NcdError
 class Dataset:
     def __init__(self, root, split, listed=None):
         self.root, self.split = root, split
-        self.file, self.cache = root.parent / "labels.csv", root.parent / "hashes.json"
-        self.media, self.clips = scan(root, listed or list_clips(root), self.cache)
+        self.file, self.store = root.parent / "labels.csv", root.parent / "store"
+        self.media, self.clips = scan(root, listed or list_clips(root), self.store)
         self.keys = {clip.path: clip.key for clip in self.media}
 
     def answers(self, text=None):
         if text is not None:
             self.file.write_bytes(text.encode())
-        return labels_by_key(LabelsFile.read(self.file), self.root, self.clips, self.split, self.cache)
+        return labels_by_key(LabelsFile.read(self.file), self.root, self.clips, self.split, self.store)
 
 
 @pytest.fixture

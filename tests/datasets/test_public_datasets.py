@@ -29,14 +29,14 @@ def groups_of(clips):
 def test_ucf10(public_data, root, tmp_path, split_params):
     listed = list_clips(public_data / root)
     assert Counter(clip.subsets[0] for clip in listed) == {"train": 528, "test": 212}
-    _, annotations = scan(public_data / root, listed, tmp_path / "hashes.json")
+    _, annotations = scan(public_data / root, listed, tmp_path / "store")
     split, _, _ = draw_split(annotations, split_params(novel=["HandstandPushups"]))
     assert (len(split.known), len(split.train), len(split.held_out)) == (9, 526, 212)
 
 
 def test_ixmas(public_data, tmp_path, split_params):
     root = public_data / "ixmas"
-    _, annotations = scan(root, list_clips(root), tmp_path / "hashes.json")
+    _, annotations = scan(root, list_clips(root), tmp_path / "store")
     split, _, held_out_truth = draw_split(annotations, split_params(novel=3))
     assert (len(split.known), len(split.train), len(split.held_out)) == (3, 252, 108)
     assert groups_of(clip for clip in annotations if clip.key in held_out_truth) == {
