@@ -1,25 +1,19 @@
 """Predictions as text that is safe to show in a terminal."""
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from ncd.core.tables import csv_text
+from ncd.errors import printable
 from ncd.prediction.options import OutputFormat
 from ncd.prediction.segments import TimedVerdict
 
 COLUMNS = ("video", "start_seconds", "end_seconds", "label", "confidence", "best_class")
 TABLE_HEADINGS = ("video", "start", "end", "label", "confidence", "best class")
 TABLE_ALIGNMENTS = "<>><><"
-# Control characters, line separators, changes of writing direction, and bytes that were not text.
-UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 Row = tuple[Path, TimedVerdict]
-
-
-def printable(text: object) -> str:
-    return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def formatted(rows: Sequence[Row], output_format: OutputFormat) -> str:

@@ -3,7 +3,7 @@
 import runpy
 import sys
 
-from ncd.errors import NcdError, one_line_errors
+from ncd.errors import NcdError, exit_on_interrupt, one_line_errors
 from ncd.workflow.project.source import source_file
 
 
@@ -17,6 +17,7 @@ def run_code_stage(version: str) -> None:
 
 
 if __name__ == "__main__":
+    exit_on_interrupt()
     del sys.argv[0]
     if sys.argv[0] == "code":
         run_code_stage(sys.argv[1])
