@@ -3,13 +3,16 @@ stages:
   settings:
     cmd: python -m stages.settings
     params: [params.yaml: null]
-    deps: [stages/settings.py, ncd/core, ncd/methods, ncd/training, ncd/workflow]
+    deps: [
+      stages/settings.py, ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
+      ncd/workflow/check.py, ncd/workflow/params.py
+    ]
     outs: [data/settings]
 
   demo:
     cmd: [python -m stages.check, python -m stages.demo]
     params: [demo]
-    deps: [stages/demo.py, ncd/datasets/demo]
+    deps: [stages/demo.py, ncd/core, ncd/datasets/demo]
     outs: [data/demo]
 
   # Always run, because DVC misses changes under a symlinked folder. Later stages depend on its content hashes.
@@ -23,19 +26,22 @@ stages:
   split:
     cmd: python -m stages.split
     params: [split]
-    deps: [data/scan/annotations.json, stages/split.py, ncd/core, ncd/datasets]
+    deps: [data/scan/annotations.json, stages/split.py, ncd/core, ncd/video, ncd/datasets]
     outs: [data/split]
 
   decode:
     cmd: python -m stages.decode
     params: [decode]
-    deps: [data/scan/media.json, data/scan/retries.json, stages/decode.py, ncd/core, ncd/video]
+    deps: [data/scan/media.json, data/scan/retries.json, stages/decode.py, ncd/core, ncd/video, ncd/datasets]
     outs: [data/decode]
 
   flow:
     cmd: python -m stages.flow
     params: [flow]
-    deps: [data/scan/media.json, data/decode/samplings.json, stages/flow.py, ncd/core, ncd/video, ncd/flow]
+    deps: [
+      data/scan/media.json, data/decode/samplings.json,
+      stages/flow.py, ncd/core, ncd/video, ncd/flow, ncd/datasets
+    ]
     outs: [data/flow]
 
   shard:
@@ -53,7 +59,10 @@ stages:
   embed:
     cmd: python -m stages.embed
     params: [decode, flow, model, embed]
-    deps: [data/scan/weights.json, data/shards, stages/embed.py, ncd/core, ncd/video, ncd/features]
+    deps: [
+      data/scan/weights.json, data/shards,
+      stages/embed.py, ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features
+    ]
     outs: [data/embed]
 
   # A method's own settings reach DVC through data/settings, and the code of a user's method through data/scan.
@@ -64,7 +73,8 @@ stages:
     deps: [
       "data/settings/${item.method}.json", "data/scan/methods/${item.method}.json", data/scan/weights.json,
       data/split/split.json, data/shards/index.json, data/embed, stages/discover.py,
-      ncd/core, ncd/video, ncd/features, ncd/training, ncd/methods, ncd/evaluation/results.py, ncd/workflow/runs.py
+      ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/inputs.py, ncd/workflow/runs.py
     ]
     outs: ["data/methods/discovery/${item.method}"]
 
@@ -75,7 +85,8 @@ stages:
     deps: [
       "data/settings/${item.method}.json", "data/scan/methods/${item.method}.json", data/scan/weights.json,
       data/split/split.json, data/split/training_truth.json, data/shards/index.json, data/embed, stages/open_set.py,
-      ncd/core, ncd/video, ncd/features, ncd/training, ncd/methods, ncd/evaluation/results.py, ncd/workflow/runs.py
+      ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/inputs.py, ncd/workflow/runs.py
     ]
     outs: ["data/methods/open_set/${item.method}"]
 
@@ -85,15 +96,18 @@ stages:
     deps: [
       data/scan/answers.json, data/scan/weights.json,
       data/split/split.json, data/split/training_truth.json, data/shards/index.json, data/embed, stages/open_world.py,
-      ncd/core, ncd/video, ncd/features, ncd/training, ncd/methods, ncd/evaluation, ncd/review/inputs.py,
-      ncd/workflow/runs.py
+      ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/inputs.py, ncd/workflow/runs.py
     ]
     outs: [data/methods/open_world]
 
   evaluate:
     cmd: python -m stages.evaluate
     params: [discovery.methods, open_set.methods]
-    deps: [data/decode/bad_clips.json, data/split, data/methods, stages/evaluate.py, ncd/core, ncd/evaluation]
+    deps: [
+      data/decode/bad_clips.json, data/split, data/methods,
+      stages/evaluate.py, ncd/core, ncd/video, ncd/datasets, ncd/evaluation
+    ]
     outs: [metrics/plots: {cache: false}]
     metrics:
       - metrics/data.json: {cache: false}
@@ -107,7 +121,8 @@ stages:
     deps: [
       data/scan/media.json, data/scan/answers.json, data/decode/bad_clips.json, data/split, data/shards/index.json,
       data/methods/open_world, metrics/discovery.json, metrics/open_set.json,
-      metrics/open_world.json, metrics/plots, stages/report.py, ncd/core, ncd/video, ncd/evaluation, ncd/review
+      metrics/open_world.json, metrics/plots, stages/report.py,
+      ncd/core, ncd/video, ncd/datasets, ncd/evaluation, ncd/review
     ]
     outs: [data/report]
 

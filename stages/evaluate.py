@@ -4,7 +4,6 @@ from ncd.core.files import read_document, write_json
 from ncd.datasets.split import read_split, read_truth
 from ncd.evaluation.files import write_evaluation
 from ncd.evaluation.results import Results
-from ncd.methods import DISCOVERY, OPEN_SET
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.stage import run_stage
@@ -13,8 +12,8 @@ from ncd.workflow.stage import run_stage
 def main(params: ParamsFile) -> None:
     # A method that was dropped from its list leaves its files behind, so the lists decide what is read.
     listed = params.method_names()
-    discovery = {name: Results.load(paths.DISCOVERY / name) for name in listed[DISCOVERY]}
-    open_set = {name: Results.load(paths.OPEN_SET / name) for name in listed[OPEN_SET]}
+    discovery = {name: Results.load(paths.DISCOVERY / name) for name in listed["discovery"]}
+    open_set = {name: Results.load(paths.OPEN_SET / name) for name in listed["open_set"]}
     open_world = Results.load(paths.OPEN_WORLD)
     write_evaluation(discovery, open_set, open_world, read_truth(paths.HELD_OUT_TRUTH), paths.METRICS)
     split = read_split(paths.SPLIT)

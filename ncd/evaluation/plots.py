@@ -8,23 +8,11 @@ import numpy as np
 
 from ncd.evaluation.metrics import classification_curve, matched_names
 from ncd.evaluation.results import Results
+from ncd.evaluation.tsne import MAX_MAP_POINTS, embedding_map
 
-MAX_MAP_POINTS = 1500
 Rows = list[dict[str, Any]]
 
 MAX_CURVE_POINTS = 100
-
-
-def embedding_map(vectors: np.ndarray) -> np.ndarray:
-    """t-SNE `[N, 2]` of the directions of `vectors` `[N, width]`."""
-    from sklearn.manifold import TSNE  # a second to import, which the report does without
-    from sklearn.preprocessing import normalize
-
-    if len(vectors) < 3 or vectors.shape[1] < 2 or not np.ptp(vectors, axis=0).any():
-        return np.zeros((len(vectors), 2))
-    perplexity = min(30, max(1, (len(vectors) - 1) / 3))
-    tsne = TSNE(perplexity=perplexity, max_iter=500, random_state=0)
-    return np.asarray(tsne.fit_transform(normalize(vectors)), float).round(2)
 
 
 def loss_rows(results: Results, truth: Mapping[str, str]) -> Rows:

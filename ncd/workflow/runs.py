@@ -15,8 +15,8 @@ from ncd.core.fingerprint import refuse_edits, source_files
 from ncd.core.machine import store_folder
 from ncd.datasets.split import Split, read_split
 from ncd.errors import NcdError
-from ncd.evaluation.plots import MAX_MAP_POINTS, embedding_map
 from ncd.evaluation.results import MODEL_FILE, Results
+from ncd.evaluation.tsne import MAX_MAP_POINTS, embedding_map
 from ncd.features.settings import Recipe
 from ncd.features.table import Features
 from ncd.features.weights import weights_checksums

@@ -45,7 +45,7 @@ def test_each_model_gives_what_it_gave_on_the_stored_features(released, folder, 
     model.save(tmp_path / "again")
     then = Results.load(folder)
     for now in (model.outputs(held_out), ncd.Method.load(tmp_path / "again").outputs(held_out)):
-        assert len(then.keys) == 4
+        assert len(then.keys) == 8
         for name in then.outputs.keys() - {"final_class"}:
             np.testing.assert_allclose(now[name].astype(float), then.outputs[name], atol=1e-3, rtol=1e-3, err_msg=name)
 

@@ -16,15 +16,6 @@ HARNESS = (
     *("ncd.errors", "ncd.workflow.stage", "ncd.workflow.params", "ncd.workflow.paths"),
     *("ncd.workflow.check", "ncd.workflow.outs"),
 )
-# What a stage imports only for work that an earlier stage has done, and whose outs it depends on instead.
-UPSTREAM = {
-    "demo": ("ncd.core",),  # only its threads
-    "scan": ("ncd.features", "ncd.flow", "ncd.methods"),  # it always runs
-    "embed": ("ncd.flow", "ncd.datasets"),
-    **dict.fromkeys(("discover", "open_set"), ("ncd.flow", "ncd.datasets", "ncd.evaluation", "ncd.review")),
-    "open_world": ("ncd.flow", "ncd.datasets"),
-    **dict.fromkeys(("evaluate", "report"), ("ncd.datasets", "ncd.methods")),
-}
 
 
 @pytest.fixture(scope="module")
@@ -35,19 +26,12 @@ def graph():
     return graph
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", [name for name, stage in STAGES.items() if not stage.get("always_changed")])
 def test_the_deps_cover_what_the_script_imports(graph, stage):
-    deps = [dep.removesuffix(".py").replace("/", ".") for dep in STAGES[stage]["deps"]]
-    covered = tuple(f"{name}." for name in [*deps, *UPSTREAM.get(stage, ())])
-    pending, missing, seen = [f"stages.{stage}"], set(), set()
-    while pending:
-        module = pending.pop()
-        if not f"{module}.".startswith(covered) and module not in ("ncd", "ncd.workflow"):
-            missing.add(module)
-        if module not in seen and f"{module}.".startswith(tuple(f"{dep}." for dep in deps)):
-            seen.add(module)
-            pending += graph.find_modules_directly_imported_by(module)
-    assert f"stages.{stage}" in seen and not missing
+    deps = tuple(f"{dep.removesuffix('.py').replace('/', '.')}." for dep in STAGES[stage]["deps"])
+    imported = {f"stages.{stage}", *graph.find_upstream_modules(f"stages.{stage}")} - {"ncd"}
+    assert len(imported) > 2
+    assert sorted(module for module in imported if not f"{module}.".startswith(deps)) == []
 
 
 def test_only_training_loads_torch_and_the_package_alone_loads_nothing_heavy():

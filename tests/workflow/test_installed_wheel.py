@@ -116,12 +116,12 @@ def test_a_named_group_is_learnt_and_predicted(project, videos):
 
 
 def test_an_upgrade_reruns_only_the_stages_whose_code_changed(installation, project):
-    files = [installation.package / name for name in ("datasets/holdout.py", "review/assets/main.js", "cli/main.py")]
+    files = [installation.package / name for name in ("evaluation/metrics.py", "review/assets/main.js", "cli/main.py")]
     originals = {file: file.read_bytes() for file in files}
     try:
         for file, content in originals.items():
             file.write_bytes(content + b"\nupgraded = 1\n")
-        assert stages_run(project.run("dvc", "repro").stdout) == ALWAYS | {"split", "audit", "report"}
+        assert stages_run(project.run("dvc", "repro").stdout) == ALWAYS | {"evaluate", "report"}
     finally:
         for file, content in originals.items():
             file.write_bytes(content)
