@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, echo
 
-from ncd.flow.export.file_format import FileFormat
+from ncd.flow.export import FileFormat
 
 
 def flow(

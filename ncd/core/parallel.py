@@ -1,13 +1,12 @@
-"""The one parallel map that all per-clip work goes through."""
+"""The one parallel map that all parallel work goes through."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
 from typing import Any, TypeVar
-
-from tqdm import tqdm
 
 from ncd.core.dask import ClusterPool
 from ncd.core.machine import workers
@@ -15,23 +14,40 @@ from ncd.core.machine import workers
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_this_thread = threading.local()
+
+
+def cancellation() -> threading.Event:
+    """Set once the map that this thread works for has ended, as after Ctrl-C."""
+    return getattr(_this_thread, "closed", None) or threading.Event()
+
+
+def raise_if_cancelled() -> None:
+    """Long work calls this now and then, because a thread cannot be stopped from outside."""
+    if cancellation().is_set():
+        raise CancelledError
+
 
 class ThreadPool:
     """Threads are enough, because ffmpeg, OpenCV, numba and torch all work outside the interpreter's lock."""
 
-    def __init__(self, function: Callable[[Any], Any]) -> None:
+    def __init__(self, function: Callable[[Any], Any], threads: int | None = None) -> None:
         self._function = function
-        self._threads = workers()
-        self._executor = ThreadPoolExecutor(self._threads)
+        self._threads = threads or workers()
+        self._closed = threading.Event()
+        self._executor = ThreadPoolExecutor(
+            self._threads, initializer=setattr, initargs=(_this_thread, "closed", self._closed)
+        )
 
     def slots(self) -> int:
         return self._threads
 
     def start(self, item: Any) -> Callable[[], Any]:
-        """What is returned waits for the result."""
+        """Returns a function that waits for the result."""
         return self._executor.submit(self._function, item).result
 
     def close(self) -> None:
+        self._closed.set()
         self._executor.shutdown(cancel_futures=True)
 
 
@@ -42,10 +58,12 @@ def parallel_map(
     return _with_progress(map_stream(function, items), len(items), description)
 
 
-def map_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`parallel_map` for items too large to list."""
-    with closing(ThreadPool(function)) as pool:
-        yield from _ordered_results(pool, items)
+def map_stream(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None, ahead_per_thread: int = 2
+) -> Generator[Result, None, None]:
+    """`parallel_map` for items too large to list. The more it works ahead, the less a slow item holds up the rest."""
+    with closing(ThreadPool(function, threads)) as pool:
+        yield from _ordered_results(pool, items, ahead_per_thread)
 
 
 def map_batches(
@@ -67,15 +85,17 @@ def map_batches(
 
 
 def _with_progress(results: Iterator[Result], total: int, description: str | None) -> Iterator[Result]:
+    from tqdm import tqdm  # slow to import, and `ncd.flow` shows no progress
+
     return iter(tqdm(results, description, total, disable=not (description and total), mininterval=0.5))
 
 
-def _ordered_results(pool: ThreadPool | ClusterPool, items: Iterable[Any]) -> Iterator[Any]:
+def _ordered_results(pool: ThreadPool | ClusterPool, items: Iterable[Any], ahead_per_slot: int = 2) -> Iterator[Any]:
     """Only a few results are computed ahead, so memory stays flat however many items there are."""
     pending: deque[Callable[[], Any]] = deque()
     for item in items:
         pending.append(pool.start(item))
-        while len(pending) >= 2 * pool.slots():
+        while len(pending) >= ahead_per_slot * pool.slots():
             yield pending.popleft()()
     while pending:
         yield pending.popleft()()

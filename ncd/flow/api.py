@@ -3,14 +3,14 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
 from ncd.core import machine
+from ncd.core.parallel import map_stream
 from ncd.errors import NcdError
 from ncd.flow.devices import resolve_device
 from ncd.flow.settings import Tvl1Settings
@@ -20,9 +20,6 @@ if TYPE_CHECKING:
 
 # Enough work to hide the cost of a call, and little enough to share evenly and to stay in the cache.
 CPU_BATCH_PIXELS = 50_000
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 class _Plan(NamedTuple):
@@ -77,7 +74,7 @@ def tvl1(frames: Any, device: str = "cpu", *, settings: Tvl1Settings | None = No
         for start in starts:
             solve_batch(start)
     else:
-        deque(_map_ahead(solve_batch, starts, plan.threads, ahead=8 * plan.threads), maxlen=0)
+        deque(map_stream(solve_batch, starts, plan.threads, ahead_per_thread=8), maxlen=0)
     flow = flow.reshape(*snippets, length - 1, height, width, 2)
     return sys.modules["torch"].as_tensor(flow, device=frames.device) if _is_tensor(frames) else flow
 
@@ -111,8 +108,7 @@ def tvl1_stream(
         return flow
 
     windows = _overlapping_windows(chain([first], checked), plan.batch_pairs + step, overlap=step)
-    ahead = 4 * plan.threads if device == "cpu" else plan.threads
-    for flows in _map_ahead(solve_window, windows, plan.threads, ahead):
+    for flows in map_stream(solve_window, windows, plan.threads, ahead_per_thread=4 if device == "cpu" else 1):
         yield from flows
 
 
@@ -131,21 +127,6 @@ def _plan(device: str, frame_pixels: int, settings: Tvl1Settings | None, workers
 
     on_device = partial(transfer.solve, settings=settings, device=device)
     return _Plan(on_device, transfer.batch_pairs(device, frame_pixels), transfer.THREADS)
-
-
-def _map_ahead(function: Callable[[Job], Result], jobs: Iterable[Job], threads: int, ahead: int) -> Iterator[Result]:
-    """Yield `function(job)` in order, with at most `ahead` jobs taken and not yet yielded."""
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for job in jobs:
-            pending.append(pool.submit(function, job))
-            if len(pending) >= ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _overlapping_windows(frames: Iterator[np.ndarray], length: int, overlap: int) -> Iterator[list[np.ndarray]]:

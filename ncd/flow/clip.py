@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from ncd.core.files import digest
+from ncd.core.parallel import raise_if_cancelled
 from ncd.core.store import Cache, Entries
 from ncd.errors import NcdError
 from ncd.flow import resolve_device, tvl1
 from ncd.flow.params import FlowParams
 from ncd.video.clip import encode_flow, pack
 from ncd.video.decode import CLIPS_PER_PROCESS, segments_by_key
-from ncd.video.frames import selected_frames
+from ncd.video.frames import Frames, selected_frames
 from ncd.video.media import Media
 from ncd.video.process import Segment, VideoError
 from ncd.video.sampling import Sampling
@@ -52,7 +53,7 @@ def flow_clips(
         ]
 
 
-def flow_members(key: str, sampling: Sampling, frames: np.ndarray, params: FlowParams, device: str) -> bytes:
+def flow_members(key: str, sampling: Sampling, frames: Frames | np.ndarray, params: FlowParams, device: str) -> bytes:
     """Tar members with the flow between the grey `frames` `[T, H, W]` that have `distinct_numbers()`.
 
     Flow is in pixels per `sampling.step_seconds`, so it means the same at any frame rate.
@@ -62,7 +63,9 @@ def flow_members(key: str, sampling: Sampling, frames: np.ndarray, params: FlowP
     gaps_seconds = np.diff(sampling.seconds).ravel()
     files, bounds = {}, []
     for start in range(0, len(pairs), PAIRS_AT_ONCE):
-        fields = tvl1(frames[pairs[start : start + PAIRS_AT_ONCE]], device, settings=params.tvl1, workers=1)
+        raise_if_cancelled()
+        images = np.array([(frames[first], frames[second]) for first, second in pairs[start : start + PAIRS_AT_ONCE]])
+        fields = tvl1(images, device, settings=params.tvl1, workers=1)
         for order, field in enumerate(fields[:, 0], start):
             per_step = float(sampling.step_seconds / gaps_seconds[order]) if gaps_seconds[order] else 0.0
             files[f"flow_{order:05d}.jpg"], bound = encode_flow(field * per_step, params.jpeg_quality)

@@ -1,6 +1,5 @@
 """The settings of the flow that is stored for each clip."""
 
-from dataclasses import asdict
 from typing import Any
 
 from pydantic import Field, field_serializer, field_validator
@@ -25,4 +24,4 @@ class FlowParams(Section):
 
     @field_serializer("tvl1")
     def _write_tvl1(self, settings: Tvl1Settings) -> dict[str, float]:
-        return {name.rstrip("_"): value for name, value in asdict(settings).items()}
+        return settings.by_name()

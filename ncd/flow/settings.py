@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -47,12 +47,14 @@ class Tvl1Settings:
     median: int = 5
 
     def __post_init__(self) -> None:
-        for name in ("scales", "warps", "outer_iterations", "inner_iterations", "median"):
-            count = getattr(self, name)
-            self._require(name, isinstance(count, Integral) and int(count) >= 1, "a whole number from 1 up")
-        for name in ("tau", "lambda_", "theta", "scale_step", "epsilon"):
-            number = getattr(self, name)
-            self._require(name, isinstance(number, Real) and math.isfinite(number), "a finite number")
+        for field in fields(self):
+            value = getattr(self, field.name)
+            is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+            if field.type is int:
+                self._require(field.name, is_number and isinstance(value, Integral), "a whole number")
+                self._require(field.name, value >= 1, "1 or more")
+            else:
+                self._require(field.name, is_number, "a finite number")
         for name in ("tau", "lambda_", "theta"):
             self._require(name, getattr(self, name) > 0, "above 0")
         self._require("epsilon", self.epsilon >= 0, "0 or more")
@@ -67,6 +69,10 @@ class Tvl1Settings:
             raise NcdError(f"TV-L1 has no setting {unknown[0]!r}; it has {', '.join(names)}")
         return cls(**{names[name]: value for name, value in values.items()})
 
+    def by_name(self) -> dict[str, float]:
+        """The inverse of `from_names`."""
+        return {name.rstrip("_"): value for name, value in asdict(self).items()}
+
     def constants(self, height: int, width: int) -> Constants:
         """What the iterations need on a level of this size."""
         numbers = self.lambda_ * self.theta, self.tau, self.tau / self.theta, self.epsilon**2 * height * width
@@ -74,4 +80,4 @@ class Tvl1Settings:
 
     def _require(self, name: str, holds: bool, expected: str) -> None:
         if not holds:
-            raise NcdError(f"TV-L1's {name} must be {expected}, not {getattr(self, name)!r}")
+            raise NcdError(f"TV-L1's {name.rstrip('_')} must be {expected}, not {getattr(self, name)!r}")

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -79,8 +79,8 @@ def decode_clips(
     return [results[key] for key, _ in clips]
 
 
-def frame_members(key: str, sampling: Sampling, frames: np.ndarray, jpeg_quality: int) -> bytes:
-    """Tar members for the RGB `frames` `[T, H, W, 3]` that have `sampling.distinct_numbers()`."""
+def frame_members(key: str, sampling: Sampling, frames: Iterable[np.ndarray], jpeg_quality: int) -> bytes:
+    """Tar members for the RGB `frames` `[H, W, 3]` that have `sampling.distinct_numbers()`."""
     images = [encode_frame(frame, jpeg_quality) for frame in frames]
     files = {f"frame_{order:05d}.jpg": images[at] for order, at in enumerate(sampling.positions().flat)}
     return pack(key, {"frames.json": json.dumps(asdict(sampling)).encode(), **files})

@@ -1,31 +1,27 @@
 """Decoded frames: upright, with square pixels, and never duplicated to fill a frame rate."""
 
-import io
-import os
-import select
-import subprocess
+import math
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from ncd.video.process import (
-    HangError,
+    MAX_COMMAND_CHARACTERS,
     Job,
+    Process,
     Segment,
     VideoError,
     checked_size,
     command_line,
-    first_complaint,
-    patience_seconds,
+    first_error,
     run_jobs,
 )
 from ncd.video.timeline import frame_times, is_cut_avi
-
-LOG_BYTES = 1 << 16
 
 
 def scale_filter(short_side: int | None = None, enlarge: bool = False) -> str:
@@ -36,24 +32,51 @@ def scale_filter(short_side: int | None = None, enlarge: bool = False) -> str:
     return f"scale=w='max(1,round(iw*sar*{factor}))':h='max(1,round(ih*{factor}))'"
 
 
+class Frames:
+    """uint8 `[H, W]` or `[H, W, 3]` images in temporary files, so that a long clip costs disk and not memory.
+
+    They are read and not mapped, because Windows cannot delete a file that an array still maps.
+    """
+
+    def __init__(self, counts: Mapping[Path, int]) -> None:
+        self._places: list[tuple[Path, int]] = []
+        for path, count in counts.items():
+            with path.open("rb") as images:
+                self._shape = _read_header(images)
+                header_bytes = images.tell()
+            image_bytes = header_bytes + math.prod(self._shape)
+            if not self._shape or path.stat().st_size != count * image_bytes:
+                raise VideoError("some of its frames cannot be decoded")
+            self._places += [(path, number * image_bytes + header_bytes) for number in range(count)]
+
+    def __getitem__(self, position: int) -> np.ndarray:
+        path, offset = self._places[position]
+        return np.fromfile(path, np.uint8, math.prod(self._shape), offset=offset).reshape(self._shape)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return map(self.__getitem__, range(len(self._places)))
+
+
 @contextmanager
 def selected_frames(
     selections: Sequence[tuple[Segment, Sequence[int]]], short_side: int, grey: bool
-) -> Iterator[list[np.ndarray | VideoError]]:
-    """Decode the frames with the given rising numbers from each clip, as uint8 `[T, H, W]` or `[T, H, W, 3]`.
-
-    The arrays are mapped from temporary files, so a long clip costs disk and not memory.
-    """
+) -> Iterator[list[Frames | VideoError]]:
+    """Decode the frames with the given rising numbers from each clip."""
     with tempfile.TemporaryDirectory() as folder:
-        jobs = []
-        for position, (segment, numbers) in enumerate(selections):
-            filters = [f"select='{_any_of(numbers)}'", scale_filter(short_side)]
-            options = _image_options(segment, filters, grey) | {"frames:v": len(numbers)}
-            jobs.append(Job(segment, Path(folder, str(position)), options))
-        yield [
-            _mapped_frames(job.target, len(numbers), complaint)
-            for job, (_, numbers), complaint in zip(jobs, selections, run_jobs(jobs), strict=True)
+        jobs = [
+            [
+                Job(
+                    segment,
+                    Path(folder, f"{position}-{part[0]}"),
+                    _image_options(segment, [f"select='{_any_of(part)}'", scale_filter(short_side)], grey)
+                    | {"frames:v": len(part)},
+                )
+                for part in _short_parts(numbers)
+            ]
+            for position, (segment, numbers) in enumerate(selections)
         ]
+        errors = iter(run_jobs(list(chain.from_iterable(jobs))))
+        yield [_written_frames(parts, max(islice(errors, len(parts)))) for parts in jobs]
 
 
 def stream_frames(segment: Segment, filters: Sequence[str], grey: bool) -> Iterator[np.ndarray]:
@@ -63,47 +86,31 @@ def stream_frames(segment: Segment, filters: Sequence[str], grey: bool) -> Itera
     """
     checked_size(segment.path)
     output = segment.stream(threads=0).output("pipe:", **_image_options(segment, filters, grey))
-    # A file takes the log, because an unread pipe would block ffmpeg once it is full.
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(command_line([output]), bufsize=0, stdout=subprocess.PIPE, stderr=log) as process,
-    ):
-        assert process.stdout is not None
-        images = io.BufferedReader(_ImpatientPipe(process.stdout))
-        try:
-            while shape := _read_header(images):
-                frame = np.empty(shape, np.uint8)
-                if images.readinto(frame.data) == frame.size:
-                    yield frame
-            status = process.wait()
-        finally:
-            process.kill()
-        log.seek(0)
-        complaint = first_complaint(log.read(LOG_BYTES), status, segment.path)
+    with Process(command_line([output])) as process:
+        while (frame := _next_frame(process)) is not None:
+            yield frame
+        log, status = process.finish()
+    message = first_error(log, status, segment.path)
     # ffmpeg ends well both on a truncated file and after damage that it has concealed.
-    damaged = complaint or is_cut_avi(segment.path)
+    damaged = message or is_cut_avi(segment.path)
     if damaged and isinstance(verdict := frame_times([segment])[0], VideoError):
         raise verdict
     if status:
-        raise VideoError(complaint)
+        raise VideoError(message)
 
 
-class _ImpatientPipe(io.RawIOBase):
-    """A pipe that raises `HangError` when ffmpeg stays silent for too long."""
+def _next_frame(process: Process) -> np.ndarray | None:
+    with process.waiting():
+        shape = _read_header(process.output)
+        pixels = bytearray(process.output.read(math.prod(shape)))
+    return np.frombuffer(pixels, np.uint8).reshape(shape) if shape and len(pixels) == math.prod(shape) else None
 
-    def __init__(self, pipe: IO[bytes]) -> None:
-        self._descriptor = pipe.fileno()
-        self._poller = select.poll()
-        self._poller.register(pipe, select.POLLIN)
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        seconds = patience_seconds(0)
-        if not self._poller.poll(1000 * seconds):
-            raise HangError(seconds)
-        return os.readv(self._descriptor, [buffer])
+def _short_parts(numbers: Sequence[int]) -> list[Sequence[int]]:
+    """The numbers, in as many parts as keep each command line short enough."""
+    if len(_any_of(numbers)) <= MAX_COMMAND_CHARACTERS:
+        return [numbers]
+    return _short_parts(numbers[: len(numbers) // 2]) + _short_parts(numbers[len(numbers) // 2 :])
 
 
 def _image_options(segment: Segment, filters: Sequence[str], grey: bool) -> dict[str, Any]:
@@ -135,10 +142,8 @@ def _read_header(images: IO[bytes]) -> tuple[int, ...]:
     return (int(height), int(width)) + (() if kind == b"P5" else (3,))
 
 
-def _mapped_frames(path: Path, count: int, complaint: str) -> np.ndarray | VideoError:
-    with path.open("rb") as images:
-        shape = _read_header(images)
-        header_bytes = images.tell()
-    if not shape or path.stat().st_size != count * (header_bytes + np.prod(shape)):
-        return VideoError(complaint or "some of its frames cannot be decoded")
-    return np.memmap(path, np.uint8, "r").reshape(count, -1)[:, header_bytes:].reshape(count, *shape)
+def _written_frames(jobs: Sequence[Job], message: str) -> Frames | VideoError:
+    try:
+        return Frames({job.target: job.options["frames:v"] for job in jobs})
+    except VideoError as error:
+        return VideoError(message) if message else error

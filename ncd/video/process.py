@@ -5,20 +5,28 @@ import re
 import shutil
 import stat
 import subprocess
-from collections.abc import Sequence
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Self
 
 import ffmpeg
 
+from ncd.core.parallel import cancellation, raise_if_cancelled
 from ncd.errors import NcdError
 
 # Each clip of a batch holds a decoder open, and only small files gain from sharing a process.
 BATCH_BYTES = 16 << 20
 TIMEOUT_SECONDS = 120.0
 TIMEOUT_SECONDS_PER_MEGABYTE = 10.0
+WATCH_SECONDS = 0.1
+# Windows takes a command line of 32,767 characters, quotes included.
+MAX_COMMAND_CHARACTERS = 24_000
 GLOBAL_OPTIONS = ("-nostdin", "-y", "-loglevel", "error", "-filter_threads", "1")
 # ffmpeg counts a length from the first frame and not from the start, so it reads on and a filter cuts.
 OVERRUN_SECONDS = 0.5
@@ -34,9 +42,8 @@ class VideoError(NcdError):
     """One video cannot be read. The message is the reason, without the path."""
 
 
-class HangError(VideoError):
-    def __init__(self, seconds: float) -> None:
-        super().__init__(f"ffmpeg gave no result within {seconds:.0f} s")
+class FfmpegTimeoutError(VideoError):
+    """ffmpeg hung."""
 
 
 @dataclass(frozen=True)
@@ -102,37 +109,89 @@ def checked_size(path: Path) -> int:
     return status.st_size
 
 
-def patience_seconds(size_bytes: int) -> float:
+def timeout_seconds(size_bytes: int) -> float:
     return TIMEOUT_SECONDS + TIMEOUT_SECONDS_PER_MEGABYTE * size_bytes / 1e6
+
+
+class Process:
+    """A running ffmpeg or ffprobe. It is killed when it hangs, when its work is cancelled, and on leaving."""
+
+    def __init__(self, command: Sequence[str], folder: Path | None = None) -> None:
+        raise_if_cancelled()
+        # A file takes the log, because an unread pipe would block ffmpeg once it is full.
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed on leaving)
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=self._log, cwd=folder
+        )
+        assert self._process.stdout is not None
+        self.output: IO[bytes] = self._process.stdout
+        self._deadline = math.inf
+        self._timed_out = False
+        self._left = threading.Event()
+        threading.Thread(target=self._watch, args=[cancellation()], daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._left.set()
+        self._process.kill()
+        self._process.wait()
+        self.output.close()
+        self._log.close()
+
+    @contextmanager
+    def waiting(self, size_bytes: int = 0) -> Iterator[None]:
+        """Limit the time of a read from `output` to what this much video may take."""
+        seconds = timeout_seconds(size_bytes)
+        self._deadline = time.monotonic() + seconds
+        yield
+        self._deadline = math.inf
+        raise_if_cancelled()
+        if self._timed_out:
+            raise FfmpegTimeoutError(f"ffmpeg gave no result within {seconds:.0f} s")
+
+    def finish(self) -> tuple[bytes, int]:
+        """The log and the exit status."""
+        with self.waiting():
+            status = self._process.wait()
+        self._log.seek(0)
+        return self._log.read(), status
+
+    def _watch(self, cancelled: threading.Event) -> None:
+        while not self._left.wait(WATCH_SECONDS):
+            self._timed_out |= time.monotonic() > self._deadline
+            if self._timed_out or cancelled.is_set():
+                self._process.kill()
 
 
 def run_program(command: Sequence[str], size_bytes: int = 0) -> subprocess.CompletedProcess[bytes]:
     """Run ffmpeg or ffprobe over this much video, and give up on it if it hangs."""
-    # The system cannot wait for longer than 24 days.
-    seconds = min(patience_seconds(size_bytes), 7 * 24 * 3600)
-    try:
-        return subprocess.run(command, capture_output=True, timeout=seconds, check=False)
-    except subprocess.TimeoutExpired:
-        raise HangError(seconds) from None
+    with Process(command) as process:
+        with process.waiting(size_bytes):
+            output = process.output.read()
+        log, status = process.finish()
+    return subprocess.CompletedProcess(command, status, output, log)
 
 
 def run_jobs(jobs: Sequence[Job], *options: str) -> list[str]:
-    """Run the jobs and return what ffmpeg complained of in each, or "" for none."""
+    """Run the jobs and return ffmpeg's first error in each, or "" for none."""
     if not jobs:
         return []
     try:
         size = sum(checked_size(job.segment.path) for job in jobs)
-        if len(jobs) == 1 or size <= BATCH_BYTES:
-            complaint = _run(jobs, options, size)
-            if len(jobs) == 1 or not complaint:
-                return [complaint] * len(jobs)
+        characters = sum(len(f"{job.segment.path.absolute()}{job}") for job in jobs)
+        if len(jobs) == 1 or (size <= BATCH_BYTES and characters <= MAX_COMMAND_CHARACTERS):
+            message = _run(jobs, options, size)
+            if len(jobs) == 1 or not message:
+                return [message] * len(jobs)
     except VideoError as error:
         if len(jobs) == 1:
             jobs[0].target.write_bytes(b"")
             return [str(error)]
         # Halving would wait for the same file again at each level.
-        if isinstance(error, HangError):
-            return [complaint for job in jobs for complaint in run_jobs([job], *options)]
+        if isinstance(error, FfmpegTimeoutError):
+            return [message for job in jobs for message in run_jobs([job], *options)]
     half = len(jobs) // 2
     return run_jobs(jobs[:half], *options) + run_jobs(jobs[half:], *options)
 
@@ -142,10 +201,10 @@ def _run(jobs: Sequence[Job], options: Sequence[str], size_bytes: int) -> str:
         job.target.write_bytes(b"")
     outputs = [job.segment.stream().output(str(job.target), threads=1, **job.options) for job in jobs]
     finished = run_program(command_line(outputs, *options), size_bytes)
-    return first_complaint(finished.stderr, finished.returncode, jobs[0].segment.path)
+    return first_error(finished.stderr, finished.returncode, jobs[0].segment.path)
 
 
-def first_complaint(log: bytes, status: int, path: Path) -> str:
+def first_error(log: bytes, status: int, path: Path) -> str:
     """ffmpeg's first error, without memory addresses or the path, so that it reads the same on every run."""
     text = log.decode(errors="surrogateescape").replace(f"{path.absolute()}: ", "").strip()
     if "No space left on device" in text:

@@ -33,7 +33,7 @@ def write_shards(views: Mapping[str, str], parts: Sequence[Path], params: ShardP
                 shard = f"{name}/{number:06d}.tar"
                 with (
                     (folder / shard).open("wb") as file,
-                    TarWriter(file, encoder=False, mtime=0, format=USTAR_FORMAT) as tar,
+                    TarWriter(file, encoder=False, mtime=0, user="", group="", mode=0o644, format=USTAR_FORMAT) as tar,
                 ):
                     for key in shard_keys:
                         members, offset = b"".join((part / key).read_bytes() for part in parts), tar.tarstream.offset

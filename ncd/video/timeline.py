@@ -29,16 +29,16 @@ def frame_times(segments: Sequence[Segment], by_decoding: bool = False) -> list[
     too_long = {segment for segment in segments if _seeks_past_limit(segment)}
     listed = [segment for segment in segments if segment not in too_long]
     results: dict[Segment, np.ndarray | VideoError] = dict.fromkeys(too_long, _too_long())
-    for segment, (listing, complaint) in zip(listed, _listings(listed, by_decoding), strict=True):
+    for segment, (listing, message) in zip(listed, _listings(listed, by_decoding), strict=True):
         try:
-            results[segment] = _checked_times(segment, listing, complaint, by_decoding)
+            results[segment] = _checked_times(segment, listing, message, by_decoding)
         except VideoError as error:
             results[segment] = error
     return [results[segment] for segment in segments]
 
 
 def _listings(segments: Sequence[Segment], by_decoding: bool) -> list[tuple[str, str]]:
-    """One line for each packet or frame of each clip, and what ffmpeg complained of."""
+    """One line for each packet or frame of each clip, and ffmpeg's first error."""
     with tempfile.TemporaryDirectory() as folder:
         jobs = []
         for number, segment in enumerate(segments):
@@ -46,8 +46,8 @@ def _listings(segments: Sequence[Segment], by_decoding: bool) -> list[tuple[str,
             options = {"format": "framecrc"} | (decoding if by_decoding else {"c": "copy"})
             jobs.append(Job(segment, Path(folder, str(number)), options))
         # Without -xerror a packet cut short passes in silence.
-        complaints = run_jobs(jobs, *(() if by_decoding else ("-xerror",)))
-        return list(zip((job.target.read_text(errors="replace") for job in jobs), complaints, strict=True))
+        messages = run_jobs(jobs, *(() if by_decoding else ("-xerror",)))
+        return list(zip((job.target.read_text(errors="replace") for job in jobs), messages, strict=True))
 
 
 def _seeks_past_limit(segment: Segment) -> bool:
@@ -69,15 +69,15 @@ def _too_long() -> VideoError:
     return VideoError(f"it is longer than the limit of {MAX_CLIP_SECONDS // 3600} hours")
 
 
-def _checked_times(segment: Segment, listing: str, complaint: str, by_decoding: bool) -> np.ndarray:
+def _checked_times(segment: Segment, listing: str, message: str, by_decoding: bool) -> np.ndarray:
     times = _parse_listing(listing, segment)
     # Without display times, packets do not tell on which side of a segment's ends their frames fall.
     untimed = not segment.is_whole and str(NO_TIMESTAMP) in listing
     if len(times) == 0 and not untimed:
-        raise VideoError(complaint or "it has no frames" + ("" if segment.is_whole else " in that span"))
+        raise VideoError(message or "it has no frames" + ("" if segment.is_whole else " in that span"))
     if times.max(initial=0) > MAX_CLIP_SECONDS:
         raise _too_long()
-    damaged = complaint or is_cut_avi(segment.path)
+    damaged = message or is_cut_avi(segment.path)
     if by_decoding or not (damaged or untimed):
         return times
     # A listing stops at the first damaged packet, which a decoder may well get past.

@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +13,7 @@ import numpy as np
 import pytest
 
 from ncd.cli.main import main
-from ncd.flow.export import writers
-from ncd.flow.export.file_format import FileFormat
+from ncd.flow.export import FileFormat, writers
 from ncd.flow.export.run import export_videos
 from ncd.flow.export.settings import ExportSettings, parse_tvl1
 from ncd.flow.export.sources import find_sources
@@ -25,11 +23,11 @@ from tests.video.footage import drift, film, motion
 
 REPOSITORY = Path(__file__).parents[2]
 KILLED_AT_THE_THIRD_FIELD = """
-import os, signal
+import os
 from ncd.cli.main import main
 from ncd.flow.export import writers
 quantise, lives = writers.quantise, iter(range(2))
-writers.quantise = lambda *given: quantise(*given) if next(lives, -1) >= 0 else os.kill(0, signal.SIGKILL)
+writers.quantise = lambda *given: quantise(*given) if next(lives, -1) >= 0 else os._exit(9)
 main()
 """
 
@@ -203,9 +201,8 @@ def test_a_killed_run_leaves_nothing_that_looks_finished(ncd_flow):
     killed = subprocess.run(
         [sys.executable, "-c", KILLED_AT_THE_THIRD_FIELD, "flow", "a.mp4"],
         env=os.environ | {"PYTHONPATH": str(REPOSITORY)},
-        start_new_session=True,
     )
-    assert killed.returncode == -signal.SIGKILL
+    assert killed.returncode == 9
     assert visible("flow") == [] and len(list(Path("flow").rglob("*.jpg"))) == 4
     ncd_flow("a.mp4")
     ncd_flow("a.mp4 -o unbroken")
@@ -241,6 +238,7 @@ def test_a_full_disk_ends_the_run_and_keeps_the_old_output(ncd_flow, monkeypatch
         ("--new-height 99999", "--new-height must be"),
         ("--step 0 --format npy", "no flow"),
         ("--tvl1 wraps=3", "no setting 'wraps'"),
+        ("--tvl1 lambda=much", "lambda must be a finite number"),
         ("--tvl1 warps=1.5", "a whole number"),
         ("--device tpu", "the device must be"),
         ("-o b.mp4", "File exists"),

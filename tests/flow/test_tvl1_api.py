@@ -100,6 +100,7 @@ def test_bad_streams_are_named() -> None:
     [
         ("median", 7),
         ("warps", 0),
+        ("warps", True),
         ("scales", 2.5),
         ("scale_step", 1),
         ("theta", 0),

@@ -70,7 +70,7 @@ def test_views_go_to_separate_tars_of_bounded_size(tmp_path):
 def test_truncated_shard_gives_one_line(between_samples, tmp_path):
     folder = written_shards(tmp_path)
     tar = folder / "left/000000.tar"
-    tar.write_bytes(Shards(folder).members("0" * 20) + END_OF_TAR if between_samples else tar.read_bytes()[:-2000])
+    tar.write_bytes(Shards(folder).members("0" * 20) + END_OF_TAR if between_samples else tar.read_bytes()[:-12000])
     with pytest.raises(NcdError, match=r"\A.*000000\.tar is truncated.*\Z"):
         Shards(folder)
 

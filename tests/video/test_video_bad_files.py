@@ -86,11 +86,11 @@ def test_hanging(tmp_path, good, monkeypatch):
     run_program = process.run_program
 
     # Only the stuck file gets little time, so a busy machine cannot fail the good one.
-    def run_impatiently(command, size_bytes=0):
+    def run_with_timeout(command, size_bytes=0):
         monkeypatch.setattr(process, "TIMEOUT_SECONDS", 0.1 if str(stuck) in command else 120)
         return run_program(command, size_bytes)
 
-    monkeypatch.setattr(process, "run_program", run_impatiently)
+    monkeypatch.setattr(process, "run_program", run_with_timeout)
     assert_refused_alone(stuck, good, "ffmpeg gave no result")
     monkeypatch.setattr(process, "TIMEOUT_SECONDS", 0.1)
     assert_refused_when_streamed(stuck, "ffmpeg gave no result")

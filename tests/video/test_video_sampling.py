@@ -7,11 +7,12 @@ import pytest
 
 from ncd.flow.clip import flow_dataset
 from ncd.flow.params import FlowParams
+from ncd.video import frames
 from ncd.video.clip import decode_flow, unpack
-from ncd.video.decode import decode_dataset
+from ncd.video.decode import decode_dataset, stored_sampling
 from ncd.video.sampling import sample_snippets
-from tests.video.footage import drift, film
-from tests.video.reading import decode_params, scanned
+from tests.video.footage import counted, counter, drift, film
+from tests.video.reading import decode_all, decode_params, frames_of, scanned
 
 
 @pytest.mark.parametrize(
@@ -39,3 +40,10 @@ def test_the_same_motion_gives_the_same_flow_at_any_rate(tmp_path):
         bounds = json.loads(bytes(files["flow.json"]))["bounds"]
         fields = [decode_flow(files[f"flow_{order:05d}.jpg"], bound) for order, bound in enumerate(bounds)]
         np.testing.assert_allclose(np.median(fields, axis=(2, 3)), [(2, -1)] * 4, atol=0.12, err_msg=clip.path)
+
+
+def test_many_frames_need_no_long_command_line(tmp_path, monkeypatch):
+    video = film(tmp_path / "a.mp4", counter(4))
+    monkeypatch.setattr(frames, "MAX_COMMAND_CHARACTERS", 100)
+    (members,) = decode_all([video], every_frame=False, snippets=8)
+    assert counted(frames_of(members)) == np.ravel(stored_sampling(members).numbers).tolist()

@@ -1,6 +1,5 @@
 """A video's output folder. It appears whole or not at all, with a receipt that says what it was made from."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -12,11 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
+from ncd.core.parallel import raise_if_cancelled
 from ncd.errors import NcdError
 from ncd.flow.export.settings import ExportSettings
 from ncd.video.process import checked_size
 
 RECEIPT = ".ncd-flow.json"
+LOCK_WAIT_SECONDS = 0.2
 
 
 class OutputError(NcdError):
@@ -43,8 +46,8 @@ class Output:
         self._settings = asdict(settings)
         self._overwrite = overwrite
 
-    def is_due(self) -> bool:
-        """Whether it has to be made. Raises `OutputError` if something else is in its place."""
+    def needs_writing(self) -> bool:
+        """False if the folder is up to date. Raises `OutputError` if it holds something that must be kept."""
         receipt = self._read_receipt()
         found = _file_bytes(self.folder) if self.folder.exists() else {}
         written = {**receipt.file_bytes, RECEIPT: found.get(RECEIPT, 0)} if receipt else {}
@@ -63,21 +66,21 @@ class Output:
     def make(self, write: Callable[[Path], None]) -> None:
         """Have `write` fill a hidden folder, then put that in place of the old output."""
         tag = hashlib.sha256(os.fsencode(self.folder.name)).hexdigest()[:16]
-        with _empty_locked_folder(self.folder.with_name(f".ncd-flow-{tag}.partial")) as workshop:
+        with _empty_locked_folder(self.folder.with_name(f".ncd-flow-{tag}.partial")) as staging:
             # Another run may have made it while this one waited.
-            if not self.is_due():
+            if not self.needs_writing():
                 return
             # Hashed first, so that a video that changes meanwhile does not match its receipt.
             sha256 = self._sha256
-            fresh = workshop / "fresh"
+            fresh = staging / "fresh"
             fresh.mkdir()
             write(fresh)
             receipt = Receipt(self._real_path, self._status, sha256, self._settings, _file_bytes(fresh))
             (fresh / RECEIPT).write_text(json.dumps(vars(receipt)))
             # Someone may have put a file into the old folder meanwhile.
-            if self.is_due():
+            if self.needs_writing():
                 with suppress(FileNotFoundError):
-                    self.folder.rename(workshop / "old")
+                    self.folder.rename(staging / "old")
                 fresh.rename(self.folder)
 
     @cached_property
@@ -115,27 +118,19 @@ def _file_bytes(folder: Path) -> dict[str, int]:
 @contextmanager
 def _empty_locked_folder(folder: Path) -> Iterator[Path]:
     """Wait for any live run that works in the folder, and clear away what a killed one left."""
-    descriptor = None
-    while descriptor is None:
-        descriptor = _lock(folder)
+    lock_file = folder.with_suffix(".lock")
+    lock = FileLock(lock_file)
+    while not lock.is_locked:
+        raise_if_cancelled()
+        with suppress(Timeout):
+            lock.acquire(timeout=LOCK_WAIT_SECONDS)
     try:
-        for leftover in folder.iterdir():
-            shutil.rmtree(leftover)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-        os.close(descriptor)
-
-
-def _lock(folder: Path) -> int | None:
-    """The descriptor that holds the lock, or None if the run that held it before has removed the folder."""
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = None
-    with suppress(FileNotFoundError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        if os.path.samestat(os.fstat(descriptor), folder.stat()):
-            return descriptor
-    if descriptor is not None:
-        os.close(descriptor)
-    return None
+        # Deleted while it is held, so that a waiting run locks a new file. On Windows, releasing deletes it.
+        with suppress(OSError):
+            lock_file.unlink()
+        lock.release()

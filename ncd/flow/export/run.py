@@ -1,21 +1,20 @@
-"""Exporting many videos: first find what is due and readable, then keep every core busy on it."""
+"""Exporting many videos: first find what is missing and readable, then keep every core busy on it."""
 
 import errno
 import sys
-import threading
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
-from ncd.core import machine as runtime
+from ncd.core import machine
+from ncd.core.parallel import map_batches, map_stream, raise_if_cancelled
 from ncd.errors import NcdError
 from ncd.flow import resolve_device, tvl1_stream
 from ncd.flow.export.outputs import Output, OutputError
@@ -80,9 +79,8 @@ class _Run:
         self.settings = settings
         self.device = device
         self.overwrite = overwrite
-        self.workers = runtime.workers()
+        self.workers = machine.workers()
         self.outcome = Outcome()
-        self.stopped = threading.Event()
 
     def export(self, sources: Sequence[Source]) -> Outcome:
         self.out.mkdir(parents=True, exist_ok=True)
@@ -90,41 +88,36 @@ class _Run:
         for source, reason in clashes.items():
             self._fail(source, reason)
         named = [source for source in sources if source not in clashes]
-        batches = [named[start : start + VIDEOS_PER_CHECK] for start in range(0, len(named), VIDEOS_PER_CHECK)]
-        pool = ThreadPoolExecutor(self.workers)
-        try:
-            checks = pool.map(self._due_tasks, batches)
-            tasks = list(chain.from_iterable(tqdm(checks, "checking", len(batches), leave=False, delay=2)))
-            long, short = _long_and_short(tasks, self.workers)
-            total = sum(task.frames for task in tasks)
-            with tqdm(desc="flow", total=total, unit="frame", mininterval=0.5, disable=not tasks) as bar:
-                for task in long:
-                    self._export(task, self.workers, bar)
-                for future in as_completed(pool.submit(self._export, task, 1, bar) for task in short):
-                    future.result()
-        finally:
-            # After Ctrl-C or a full disk, the other threads give up at their next frame.
-            self.stopped.set()
-            pool.shutdown(cancel_futures=True)
+        checks = map_batches(self._check, named, VIDEOS_PER_CHECK)
+        with closing(checks):
+            tasks = [task for task in tqdm(checks, "checking", len(named), leave=False, delay=2) if task]
+        long, short = _long_and_short(tasks, self.workers)
+        total = sum(task.frames for task in tasks)
+        with tqdm(desc="flow", total=total, unit="frame", mininterval=0.5, disable=not tasks) as bar:
+            for task in long:
+                self._export(task, self.workers, bar)
+            # All are queued at once, so that no thread waits for another's slow video.
+            list(map_stream(lambda task: self._export(task, 1, bar), short, ahead_per_thread=len(short)))
         return self.outcome
 
-    def _due_tasks(self, sources: Sequence[Source]) -> list[_Task]:
-        due = {}
+    def _check(self, sources: Sequence[Source]) -> list[_Task | None]:
+        """None for a video that is up to date or bad."""
+        outputs = {}
         for source in sources:
             with self._naming_failure(source):
                 output = Output(source.video, self.out / source.name, self.settings, self.overwrite)
-                if output.is_due():
-                    due[source] = output
+                if output.needs_writing():
+                    outputs[source] = output
                 else:
                     self.outcome.current.append(source)
-        tasks = []
-        for source, times in zip(due, frame_times([Segment(source.video) for source in due]), strict=True):
+        tasks = {}
+        for source, times in zip(outputs, frame_times([Segment(source.video) for source in outputs]), strict=True):
             with self._naming_failure(source):
                 if isinstance(times, VideoError):
                     raise times
                 frame_rate = len(times) / duration_seconds(times) if times[-1] else FALLBACK_FRAME_RATE
-                tasks.append(_Task(source, due[source], len(times), frame_rate, source.video.stat().st_size))
-        return tasks
+                tasks[source] = _Task(source, outputs[source], len(times), frame_rate, source.video.stat().st_size)
+        return [tasks.get(source) for source in sources]
 
     def _export(self, task: _Task, workers: int, bar: tqdm) -> None:
         with self._naming_failure(task.source):
@@ -143,8 +136,7 @@ class _Run:
 
     def _frames(self, video: Path, bar: tqdm) -> Generator[np.ndarray, None, None]:
         for frame in stream_frames(Segment(video), [self.settings.size_filter()], grey=False):
-            if self.stopped.is_set():
-                raise CancelledError
+            raise_if_cancelled()
             with bar.get_lock():
                 bar.update()
             yield frame
@@ -166,7 +158,7 @@ class _Run:
 
 
 def _long_and_short(tasks: Sequence[_Task], workers: int) -> tuple[list[_Task], list[_Task]]:
-    """A long video takes all cores in turn, since on one it would outlast the rest. Short ones take one each.
+    """Long videos run one at a time on all cores, since on one core they would finish last. Short ones take one each.
 
     A video's bytes stand in for its frame size, which is not known before it is decoded.
     """

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import dataclass
 
 from ncd.errors import NcdError
-from ncd.flow.export.file_format import FileFormat
+from ncd.flow.export import FileFormat
 from ncd.flow.settings import Tvl1Settings
 from ncd.video.frames import scale_filter
 from ncd.video.timeline import MAX_SIDE_PIXELS
@@ -34,11 +35,7 @@ class ExportSettings:
             raise NcdError(f"--step must be from -{MAX_STEP} to {MAX_STEP}, not {self.step}")
         if self.step == 0 and self.format != FileFormat.JPG:
             raise NcdError(f"--step 0 writes frames and no flow, so --format cannot be {self.format}")
-        for name, side in {
-            "width": self.new_width,
-            "height": self.new_height,
-            "short": self.new_short,
-        }.items():
+        for name, side in [("width", self.new_width), ("height", self.new_height), ("short", self.new_short)]:
             if not 0 <= side <= MAX_SIDE_PIXELS:
                 raise NcdError(f"--new-{name} must be from 0 to {MAX_SIDE_PIXELS}, not {side}")
         if self.new_short and (self.new_width or self.new_height):
@@ -54,16 +51,13 @@ class ExportSettings:
 
 def parse_tvl1(assignments: Sequence[str]) -> Tvl1Settings:
     """The defaults, changed by texts such as "warps=3"."""
-    values = asdict(Tvl1Settings())
-    fields = {field.rstrip("_"): field for field in values}
-    for assignment in assignments:
-        name, _, text = assignment.partition("=")
-        if name not in fields:
-            raise NcdError(f"--tvl1 has no setting {name!r}; it has {', '.join(fields)}")
-        kind = type(values[fields[name]])
-        try:
-            values[fields[name]] = kind(text)
-        except ValueError:
-            number = "a whole number" if kind is int else "a number"
-            raise NcdError(f"--tvl1 {name} must be {number}, not {text!r}") from None
-    return Tvl1Settings(**values)
+    texts = dict(assignment.partition("=")[::2] for assignment in assignments)
+    return Tvl1Settings.from_names({name: _number(text) for name, text in texts.items()})
+
+
+def _number(text: str) -> float | str:
+    """Any other text is passed on, for `Tvl1Settings` to refuse."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text

@@ -12,10 +12,10 @@ import cv2
 import ffmpeg
 import numpy as np
 
-from ncd.flow.export.file_format import FileFormat
+from ncd.flow.export import FileFormat
 from ncd.flow.export.settings import ExportSettings
 from ncd.video.clip import encode_frame
-from ncd.video.process import VideoError, command_line, first_complaint
+from ncd.video.process import VideoError, command_line, first_error
 
 # OpenCV's default, which denseflow leaves as it is.
 JPEG_QUALITY = 95
@@ -97,5 +97,5 @@ def _write_video(pictures: Iterable[np.ndarray], path: Path, size: str, frame_ra
             assert process.stdin is not None
             process.stdin.writelines(picture.tobytes() for picture in pictures)
         log.seek(0)
-        if complaint := first_complaint(log.read(), process.wait(), path):
-            raise VideoError(f"its preview cannot be written: {complaint}")
+        if message := first_error(log.read(), process.wait(), path):
+            raise VideoError(f"its preview cannot be written: {message}")
