@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import stat
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,11 +25,18 @@ def atomic_path(path: Path) -> Iterator[Path]:
     unfinished = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         yield unfinished
+        allow_removal(path)
         unfinished.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def allow_removal(path: Path) -> None:
+    """Windows neither deletes nor replaces a read-only file, and DVC makes its outs and their hard links so."""
+    if sys.platform == "win32" and path.is_file():
+        path.chmod(stat.S_IWRITE)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

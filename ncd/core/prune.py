@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ncd.core.files import allow_removal
 from ncd.core.store import MARKER_FILE, READER_SUFFIX, USAGE_SUFFIX, store_lock
 
 CACHE_NAME = re.compile(r"\w+-[0-9a-f]{20}")
@@ -108,5 +109,6 @@ def _delete(name: str, files: list[Path], dry_run: bool) -> Pruned:
     freed_bytes = sum(status.st_size for status in map(Path.stat, files) if status.st_nlink == 1)
     if not dry_run:
         for path in files:
+            allow_removal(path)
             path.unlink(missing_ok=True)
     return Pruned(name, len(files), freed_bytes)
