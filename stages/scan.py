@@ -6,37 +6,43 @@ from ncd.core.files import write_document
 from ncd.core.fingerprint import fingerprint
 from ncd.core.machine import store_folder
 from ncd.datasets.clips import write_annotations
-from ncd.datasets.labels import LabelsFile, labels_by_key
+from ncd.datasets.labels import apply_labels
+from ncd.datasets.labels_file import LabelsFile
+from ncd.datasets.layouts import read_dataset
 from ncd.datasets.scan import scan
 from ncd.datasets.settings import DataParams, SplitParams
+from ncd.datasets.split import check_split
+from ncd.datasets.summary import summarise
 from ncd.datasets.windows import Windowing
 from ncd.features.settings import ModelParams
 from ncd.features.weights import weights_checksums
 from ncd.methods import is_import_path
 from ncd.video.media import write_media
 from ncd.workflow import paths
-from ncd.workflow.check import check_dataset
 from ncd.workflow.outs import refill_store
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
-    clips, store = check_dataset(params), store_folder()
-    data = params.read("data", DataParams)
+    data, split, store = params.read("data", DataParams), params.read("split", SplitParams), store_folder()
     root = paths.user_path(data.root)
-    media, annotations = scan(root, clips, store, Windowing(data.max_unlabelled_seconds, data.window_seconds, store))
+    listing = read_dataset(root, "data.root")
+    print(summarise(root, listing, data, store).as_text(), flush=True)
+    check_split(listing.clips, split)
+    labels = LabelsFile.read(paths.user_path(data.labels))
+    windowing = Windowing(data.max_unlabelled_seconds, data.window_seconds, store)
+    media, annotations = scan(root, listing.clips, store, windowing)
     write_media(paths.MEDIA, media)
     write_annotations(paths.ANNOTATIONS, annotations)
-    labels = LabelsFile.read(paths.user_path(data.labels))
-    answers = labels_by_key(labels, root, annotations, params.read("split", SplitParams), store)
-    write_document(paths.ANSWERS, labels=answers, rows=labels.plain_rows())
+    # First, because pulled frames tell whether a named video that has changed is still the same.
+    refill_store(store)
+    write_document(paths.ANSWERS, **apply_labels(labels, root, annotations, split, store)._asdict())
     write_document(paths.WEIGHTS_CHECKSUMS, files=weights_checksums(params.read("model", ModelParams).weights, store))
     for name in chain.from_iterable(params.method_names().values()):
         code = fingerprint([name.rpartition(".")[0]]) if is_import_path(name) else None
         write_document(paths.METHOD_CODE / f"{name}.json", fingerprint=code)
     write_document(paths.RETRIES, keys=[])
-    refill_store(store)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,13 @@ from ncd.cli.init import init
 from ncd.cli.pr import pr
 from ncd.cli.predict import predict
 from ncd.cli.prune import prune
+from ncd.cli.scan import scan
 from ncd.cli.study import study
 from ncd.errors import one_line_errors
 
 # Plain help, because importing rich takes longer than all the rest.
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command(no_args_is_help=True)(scan)
 app.command(no_args_is_help=True)(init)
 app.command(no_args_is_help=True)(flow)
 app.command(no_args_is_help=True)(predict)

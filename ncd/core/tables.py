@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Sequence
 from numbers import Number
 from pathlib import Path
@@ -10,18 +11,20 @@ from ncd.core.files import write_atomically
 from ncd.errors import NcdError
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# What Excel saves as "CSV UTF-8", "Unicode text" and "CSV".
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_lines(path: Path) -> list[str]:
-    """The lines of a UTF-8 file, with their endings."""
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise NcdError(
-            f'{path}, line {line}: the text is not UTF-8; save it as UTF-8 (in Excel, "CSV UTF-8")'
-        ) from None
-    return list(io.StringIO(text, newline=""))
+    """The lines of a text file, with their endings."""
+    from charset_normalizer import from_bytes
+
+    # Its scores of what looks like language mislead on short tables, so every reading is kept and the order decides.
+    readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    reading = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if reading is None or "\0" in str(reading):
+        raise NcdError(f'{path} is not text in a known encoding; save it as UTF-8 (in Excel, "CSV UTF-8")')
+    return list(io.StringIO(str(reading).removeprefix("\ufeff"), newline=""))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,4 +1,4 @@
-"""Finding held-out clips that are re-encoded, resized or trimmed copies of training clips.
+"""Finding held-out clips that are re-encoded, resized, mirrored or trimmed copies of training clips.
 
 A static camera makes all its clips look the same, so clips are compared by what changes in them.
 """
@@ -48,6 +48,13 @@ class Thumbnails:
         images = (np.asarray(cv2.imdecode(jpeg, mode)) for jpeg in jpegs)
         frames = [cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA).ravel() for image in images]
         return cls(np.stack(frames), seconds[::stride])
+
+    def turned(self, quarter_turns: int) -> "Thumbnails":
+        images = np.rot90(self.frames.reshape(-1, SIDE, SIDE), quarter_turns, axes=(1, 2))
+        return Thumbnails(images.reshape(-1, SIDE**2), self.seconds)
+
+    def mirrored(self) -> "Thumbnails":
+        return Thumbnails(self.frames.reshape(-1, SIDE, SIDE)[:, :, ::-1].reshape(-1, SIDE**2), self.seconds)
 
     def levelled(self) -> np.ndarray:
         """The frames less their own brightness, so that a flicker or a fade is no change."""
@@ -124,10 +131,16 @@ def find_near_duplicates(shards: Shards, training: Sequence[str], held_out: Sequ
             frames = np.frombuffer(file.read(len(seconds[row]) * SIDE**2), np.uint8)
             return Thumbnails(frames.reshape(-1, SIDE**2), seconds[row])
 
-        found = []
-        for query, row in _candidates(signatures[len(training) :], signatures[: len(training)]):
-            if (score := similarity(thumbnails(len(training) + query), thumbnails(row))) >= MIN_SIMILARITY:
-                found.append(NearDuplicate(held_out[query], training[row], round(score, 3)))
+        bank, queries = signatures[: len(training)], signatures[len(training) :]
+        mirrored = queries.reshape(len(queries), -1, SIGNATURE_SIDE)[:, :, ::-1].reshape(queries.shape)
+        scores: dict[tuple[str, str], float] = {}
+        for is_mirrored in (False, True):
+            for query, row in _candidates(mirrored if is_mirrored else queries, bank):
+                clip, keys_of_pair = thumbnails(len(training) + query), (held_out[query], training[row])
+                score = similarity(clip.mirrored() if is_mirrored else clip, thumbnails(row))
+                if score >= scores.get(keys_of_pair, MIN_SIMILARITY):
+                    scores[keys_of_pair] = score
+    found = [NearDuplicate(*keys_of_pair, round(score, 3)) for keys_of_pair, score in scores.items()]
     return sorted(found, key=lambda pair: (-pair.similarity, pair.held_out, pair.training))
 
 

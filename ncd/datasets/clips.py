@@ -1,12 +1,15 @@
 """What is known of a clip besides its frames: as its dataset lists it, and once its bytes are hashed."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ncd.core.files import read_document, write_document
+from ncd.video.files import Skipped
 
 TRAIN, TEST, UNUSED = "train", "test", "unused"
+# Only while a dataset is read: these clips train beside test clips, and otherwise stand in for them.
+VALIDATION = "validation"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,20 @@ class Listed:
     subsets: tuple[str, ...] = ()  # as in `Annotation`
     start_seconds: float | None = None
     end_seconds: float | None = None
+
+
+@dataclass
+class Listing:
+    """A dataset's clips, and all that its owner should know of how they were found."""
+
+    clips: list[Listed] = field(default_factory=list)
+    layout: list[str] = field(default_factory=list)  # how the folder was read, a sentence each
+    warnings: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def extend(self, other: "Listing") -> None:
+        for name, items in vars(other).items():
+            getattr(self, name).extend(items)
 
 
 def listed_from_rows(rows: Iterable[Mapping[str, str]]) -> list[Listed]:

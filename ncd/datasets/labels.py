@@ -1,138 +1,177 @@
-"""The labels file: the names that a person gave to clips, and the clips that they apply to. It is only ever read."""
+"""Which clips the rows of the labels file name. A row means a video and a span of its time."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ncd.core.hashes import content_hashes
-from ncd.core.tables import read_lines, unguard
 from ncd.datasets.clips import Annotation
-from ncd.datasets.names import ClassNames
-from ncd.datasets.scan import KEY
+from ncd.datasets.labels_file import LabelRow, LabelsFile
+from ncd.datasets.names import IGNORED, ClassNames, means_no_class
+from ncd.datasets.retagged import Change, same_pictures
+from ncd.datasets.scan import clip_key, span_of
 from ncd.datasets.settings import SplitParams
+from ncd.datasets.spans import Span
 from ncd.datasets.split import assign_roles
-from ncd.datasets.spreadsheet import Row, find_file, read_name, read_table
+from ncd.datasets.spreadsheet import at_line, find_file
+from ncd.datasets.windows import durations
 from ncd.errors import NcdError
 
 logger = logging.getLogger(__name__)
 
 _WARNINGS_SHOWN = 10
+# A row that says more exactly what it means makes an exception to one that says less.
+_BY_KEY, _BY_SPAN, _BY_FILE = range(3)
+# Stands in a key for the hash of a file that is not there.
+_NO_RECORDING = "0" * 20
 
 
-@dataclass(frozen=True)
-class LabelRow:
-    line: int
-    path: str
-    label: str  # "" says nothing
-    key: str
+class Answers(NamedTuple):
+    labels: dict[str, str]  # by key
+    rows: list[dict[str, str]]  # the file in today's keys, so that the report can save it again and lose nothing
 
 
-@dataclass(frozen=True)
-class LabelsFile:
-    path: Path
-    rows: list[LabelRow]
+@dataclass
+class _Target:
+    """What a row points at."""
 
-    @classmethod
-    def read(cls, path: Path) -> "LabelsFile":
-        """An absent or blank file has no rows."""
-        if not path.exists() or not "".join(read_lines(path)).strip():
-            return cls(path, [])
-        rows = []
-        for row in read_table(path, ["path", "label"], ["key"]).rows:
-            try:
-                rows.append(_read_row(row))
-            except NcdError as error:
-                raise NcdError(f"{path}, line {row.line}: {error}") from None
-        return cls(path, rows)
-
-    def place(self, row: LabelRow) -> str:
-        return f"{self.path}, line {row.line}"
-
-    def plain_rows(self) -> list[dict[str, str]]:
-        """Every row, whether it applies or not, so that the report can save the file again and lose none."""
-        return [{"path": row.path, "label": row.label, "key": row.key} for row in self.rows]
+    rank: int
+    recording: str = ""
+    shares: dict[str, float] = field(default_factory=dict)  # of each clip's time, by key
+    remark: str = ""
 
 
-def _read_row(row: Row) -> LabelRow:
-    path, label, key = unguard(row.cells["path"]), read_name(unguard(row.cells["label"])), row.cells["key"].lower()
-    if label and not (path or key):
-        raise NcdError(f"{label!r} has neither a path nor a key; fill one in or remove the row")
-    if label and key and not KEY.fullmatch(key):
-        raise NcdError(f"{row.cells['key']!r} is not a clip's key; restore it, or empty the cell to go by the path")
-    return LabelRow(row.line, path, label, key)
-
-
-def labels_by_key(
-    file: LabelsFile, root: Path, clips: list[Annotation], split: SplitParams, store: Path
-) -> dict[str, str]:
+def apply_labels(file: LabelsFile, root: Path, clips: list[Annotation], split: SplitParams, store: Path) -> Answers:
     """The name of each clip that a row applies to. Other rows get a warning, and contradictory ones an error."""
-    rows = [row for row in file.rows if row.label]
+    no_class = f"is no class, so this row names nothing; write a name, or {IGNORED}"
+    warnings = {row: f"{row.label!r} {no_class}" for row in file.rows if means_no_class(row.label)}
+    rows = [row for row in file.rows if row.label and row not in warnings]
     if not rows:
-        return {}
+        _warn(file, warnings)
+        return Answers({}, [])
     roles = assign_roles(clips, split)
     # In a benchmark the report shows hidden classes and the mixed pool as unlabelled, so they may be named too.
     pooled = {clip.key for clip in roles.mixed_pool(split.mixed_pool_share)}
     labelled = {clip.key: clip.label for clip in roles.labelled if clip.label and clip.key not in pooled}
     unlabelled = {clip.key for clip in roles.training} - labelled.keys()
-    names = _names(file, rows, ClassNames(labelled.values()))
-    keys = _keys(rows, root, clips, store)
+    classes, names = ClassNames(labelled.values()), {}
+    for row in rows:
+        with at_line(file.path, row.line):
+            names[row] = classes.meaning(row.label)
+    targets = _targets(rows, root, clips, store)
+    covered = _covered(targets, names)
 
-    warnings = {row: f"{row.label!r} is taken as {name!r}" for row, name in names.items() if name != row.label}
     chosen: dict[str, LabelRow] = {}
-    # Rows with a key come first, because they make exceptions to a row for the whole file.
-    for row in sorted(rows, key=lambda row: not row.key):
-        for key in unlabelled.intersection(keys[row]):
+    for row in sorted(rows, key=lambda row: targets[row].rank):
+        for key in unlabelled.intersection(covered[row]):
             first = chosen.setdefault(key, row)
-            if names[first] != names[row] and bool(first.key) == bool(row.key):
+            if names[first] != names[row] and targets[first].rank == targets[row].rank:
                 raise NcdError(
                     f"{file.place(row)}: {row.path or row.key!r} is called {row.label!r} here and "
                     f"{first.label!r} on line {first.line}; keep one of the two"
                 )
-    answers = {key: names[chosen[key]] for key in sorted(chosen)}
-    for row in rows:
-        if reason := _why_unused(names[row], keys[row], labelled, answers):
+    labels = {key: names[chosen[key]] for key in sorted(chosen)}
+
+    paths = {clip.key: clip.path for clip in clips}
+    plain: dict[tuple[str, str, str], None] = {}
+    for row, target in targets.items():
+        if reason := _why_unused(names[row], target, covered[row], labelled, labels):
             warnings[row] = f"{row.path or row.key!r} {reason}, so this row is not used"
+        elif target.remark or names[row] != row.label:
+            warnings[row] = target.remark or f"{row.label!r} is taken as {names[row]!r}"
+        # The report saves a row for each named clip. A row of another shape would contradict a new name for them.
+        if named := [key for key in covered[row] if key in labels and target.rank != _BY_FILE]:
+            plain |= {(paths[key], labels[key], key): None for key in named}
+        else:
+            key = row.key or (clip_key(target.recording or _NO_RECORDING, *row.span) if any(row.span) else "")
+            found = paths[covered[row][0]] if covered[row] and not key else row.path
+            plain[found, row.label, key] = None
     _warn(file, warnings)
-    return answers
+    return Answers(labels, [dict(zip(("path", "label", "key"), row, strict=True)) for row in plain])
 
 
-def _names(file: LabelsFile, rows: list[LabelRow], classes: ClassNames) -> dict[LabelRow, str]:
-    names = {}
-    for row in rows:
-        try:
-            names[row] = classes.meaning(row.label)
-        except NcdError as error:
-            raise NcdError(f"{file.place(row)}: {error}") from None
-    return names
-
-
-def _keys(rows: list[LabelRow], root: Path, clips: list[Annotation], store: Path) -> dict[LabelRow, list[str]]:
-    """The dataset's clips that each row means. A path is matched by content, so any copy or link will do."""
-    files, folder = {}, str(root.resolve())
-    for row in rows:
-        if not row.key:
-            with suppress(NcdError):
-                files[row] = find_file(row.path, folder)
-    hashes = content_hashes(root, files.values(), store)
+def _targets(rows: list[LabelRow], root: Path, clips: list[Annotation], store: Path) -> dict[LabelRow, _Target]:
+    present = {clip.key for clip in clips}
     by_recording = defaultdict(list)
     for clip in clips:
-        by_recording[clip.recording].append(clip.key)
-    present = {clip.key for clip in clips}
-    keys = {row: [row.key] if row.key in present else [] for row in rows}
-    return keys | {row: by_recording[hashes[path]] for row, path in files.items()}
+        by_recording[clip.recording].append(clip)
+    targets = {row: _Target(_BY_SPAN if row.key or any(row.span) else _BY_FILE) for row in rows}
+    for row, (recording, remark) in _recordings(rows, root, set(by_recording), store).items():
+        targets[row].recording, targets[row].remark = recording, remark
+
+    # Only a file's own length tells where its last clip ends.
+    needed = {targets[row].recording for row in rows if any(row.span) and row.key not in present} & by_recording.keys()
+    lengths = durations({name: root.resolve() / by_recording[name][0].path for name in needed}, store)
+    spans = {clip.key: span_of(clip.key) for name in needed for clip in by_recording[name]}
+    for row, target in targets.items():
+        keys = [row.key] if row.key in present else [clip.key for clip in by_recording.get(target.recording, ())]
+        if row.key in present or not any(row.span):
+            target.shares = dict.fromkeys(keys, 1.0)
+            target.rank = _BY_KEY if row.key in present else target.rank
+        else:
+            shares = ((key, _share(spans[key], row.span, lengths[target.recording].seconds)) for key in keys)
+            target.shares = {key: share for key, share in shares if share > 0}
+    return targets
 
 
-def _why_unused(name: str, keys: list[str], labelled: Mapping[str, str], answers: Mapping[str, str]) -> str:
+def _recordings(rows: list[LabelRow], root: Path, known: set[str], store: Path) -> dict[LabelRow, tuple[str, str]]:
+    """The content hash that each row means, and a remark. A path is matched by content, so any copy or link will do."""
+    found = {row: (name, "") for row in rows if (name := row.key.partition("_")[0]) in known}
+    files, folder = {}, root.resolve()
+    for row in rows:
+        if row not in found:
+            with suppress(NcdError):
+                files[row] = find_file(row.path, str(folder))
+    hashes = content_hashes(root, set(files.values()), store)
+    changes = {
+        row: Change(row.key, folder / path, hashes[path])
+        for row, path in files.items()
+        if row.key and hashes[path] in known and not row.key.startswith(_NO_RECORDING)
+    }
+    verdicts = same_pictures(set(changes.values()), store) if changes else {}
+    for row, path in files.items():
+        is_same = verdicts.get(changes[row]) if row in changes else True
+        if is_same is None:
+            found[row] = hashes[path], f"{row.path!r} has changed since it was named, and is taken for the same video"
+        else:
+            found[row] = (hashes[path], "") if is_same else ("", "is another video than the one that was named")
+    return found
+
+
+def _share(clip: Span, row: Span, file_seconds: float) -> float:
+    start, end = clip.start or 0, clip.end or file_seconds
+    return (min(end, row.end or math.inf) - max(start, row.start or 0)) / (end - start) if end > start else 0
+
+
+def _covered(targets: Mapping[LabelRow, _Target], names: Mapping[LabelRow, str]) -> dict[LabelRow, list[str]]:
+    """The clips that each row names: those of which its name covers more than half."""
+    by_span: dict[tuple[str, str, int], dict[Span, float]] = defaultdict(dict)
+    for row, target in targets.items():
+        for key, share in target.shares.items():
+            by_span[key, names[row], target.rank][row.span] = share
+    return {
+        row: [key for key in target.shares if round(sum(by_span[key, names[row], target.rank].values()), 6) > 0.5]
+        for row, target in targets.items()
+    }
+
+
+def _why_unused(
+    name: str, target: _Target, keys: list[str], labelled: Mapping[str, str], answers: Mapping[str, str]
+) -> str:
     """Empty if the row applies, or only repeats what is known."""
+    if target.remark and not target.recording:
+        return target.remark
     if not keys:
-        return "is not among the dataset's clips"
+        return "has no clip that lies mostly in that span" if target.shares else "is not among the dataset's clips"
     if any(name in (answers.get(key), labelled.get(key)) for key in keys):
         return ""
     if answered := [answers[key] for key in keys if key in answers]:
-        return f"is called {answered[0]!r} by a row with its key"
+        return f"is called {answered[0]!r} by a row with its key or span"
     if classes := [labelled[key] for key in keys if key in labelled]:
         return f"has the label {classes[0]!r} in the dataset"
     return "is held out of training"

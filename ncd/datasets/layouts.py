@@ -1,94 +1,227 @@
 """Recognising a dataset's layout and listing its clips. No video is read."""
 
 import logging
-import re
-from collections.abc import Collection
-from functools import cache
+import os
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from ncd.datasets.clips import TEST, TRAIN, Listed
+from ncd.core.tables import read_lines
+from ncd.datasets.clips import TEST, TRAIN, VALIDATION, Listed, Listing
 from ncd.datasets.clips_csv import read_clips_csv
-from ncd.datasets.names import name_some
-from ncd.datasets.public import parse_stem, read_official_lists
+from ncd.datasets.folder_names import is_action
+from ncd.datasets.folders import CLASSES_FILE, Folder, FolderReader, describe
+from ncd.datasets.names import IGNORED, caseless, folded, means_no_class, name_some, usual_spellings
+from ncd.datasets.public import TITLES, FileName, file_stem, is_official_list, public_names, read_official_lists
+from ncd.datasets.spreadsheet import choose_table, is_saved_as
 from ncd.errors import NcdError
-from ncd.video.files import find_videos
+from ncd.video.files import Contents, Skipped, walk_folder, warn_of_skipped
 
 logger = logging.getLogger(__name__)
 
-_UNLABELLED = {"unlabeled", "unlabelled"}
-_TRAIN_FOLDERS = {"train", "training"}
-_TEST_FOLDERS = {"test", "testing"}
-_VALIDATION_FOLDERS = {"val", "valid", "validation"}
-# Never classes: the public datasets' archives, UCF11's folder per group, and the twin of `unlabelled`.
-_NOT_A_CLASS = re.compile(r"(ucf[-_]?(101|50|11)|hmdb[-_]?51)([-_].*)?|v_.+_\d\d|labell?ed", re.IGNORECASE)
+
+def list_clips(root: Path, setting: str = "") -> list[Listed]:
+    """The clips of `read_dataset`, with its warnings logged."""
+    listing = read_dataset(root, setting)
+    warn_of_skipped(listing.skipped)
+    for warning in listing.warnings:
+        logger.warning("%s", warning)
+    return listing.clips
 
 
-def list_clips(root: Path) -> list[Listed]:
+def read_dataset(root: Path, setting: str = "") -> Listing:
+    """A table speaks for its own folder, and folders for the rest. Errors name the `setting` that gave the root."""
+    place = f"{setting}: {root}" if setting else root
     if not root.is_dir():
         problem = "is a file; name the folder that holds it" if root.exists() else "does not exist"
-        raise NcdError(f"data.root: {root} {problem}")
-    if tables := sorted(root.glob("[Cc][Ll][Ii][Pp][Ss].[Cc][Ss][Vv]")):
-        return read_clips_csv(tables[-1])
-    paths = find_videos(root)
-    if not paths:
-        raise NcdError(f"data.root: {root} holds no videos and no clips.csv")
-    return _list_folders(root, paths)
+        raise NcdError(f"{place} {'links to a folder that is missing or not mounted' if _dangles(root) else problem}")
+    contents = walk_folder(root)
+    listing = Listing()
+    tables = _find_tables(root, contents)
+    for table in tables.values():
+        listing.extend(read_clips_csv(root, table))
+    # Groups are often titles of videos, in which a space or a hyphen tells two apart.
+    for column in ("group", "view"):
+        _use_one_spelling(listing, column, caseless)
+    unlisted = _unlisted(root, contents.videos, {clip.path for clip in listing.clips})
+    used = {*tables.values(), *(clip.path for clip in listing.clips)}
+    if paths := [path for path in unlisted if not _table_over(path, tables)]:
+        listing.extend(_list_folders(root, paths))
+        used.add(CLASSES_FILE)
+        if any(len(clip.subsets) > 1 for clip in listing.clips):
+            used.update(entry.path for entry in contents.skipped if is_official_list(entry.path))
+    listing.skipped = [_beside_table(entry, tables) for entry in contents.skipped if entry.path not in used]
+    listing.skipped += [
+        Skipped(path, f"{over!r} does not list it") for path in unlisted if (over := _table_over(path, tables))
+    ]
+    if not listing.clips:
+        clues = [f"; {entry.path!r} is skipped: {entry.reason}" for entry in listing.skipped if not entry.harmless]
+        raise NcdError(f"{place} holds no videos and no clips.csv{clues[0] if clues else ''}")
+    _drop_labels_that_mean_none(listing)
+    _use_one_spelling(listing, "label", folded)
+    _settle_subsets(listing)
+    return listing
 
 
-def _list_folders(root: Path, paths: list[str]) -> list[Listed]:
-    folders = _without_wrappers({path.rpartition("/")[0] for path in paths})
-    subset_folders = _subset_folders(folders.values())
-    official_lists = cache(lambda dataset: read_official_lists(root, dataset))
-    clips, loose, unlisted = [], [], []
+def _dangles(path: Path) -> bool:
+    return path.is_symlink() and not path.exists()
+
+
+def _is_clips_table(path: str) -> bool:
+    return is_saved_as(posixpath.basename(path), "clips")
+
+
+def _find_tables(root: Path, contents: Contents) -> dict[str, str]:
+    """The path of each folder's table, by that folder. One further down is not read."""
+    by_folder = defaultdict(list)
+    for entry in contents.skipped:
+        if _is_clips_table(entry.path):
+            by_folder[posixpath.dirname(entry.path)].append(root / entry.path)
+    tables: dict[str, str] = {}
+    for folder, files in sorted(by_folder.items()):
+        if not _table_over(f"{folder}/", tables) and (file := choose_table(files, "clips.csv")):
+            tables[folder] = posixpath.join(folder, file.name)
+    return tables
+
+
+def _table_over(path: str, tables: Mapping[str, str]) -> str | None:
+    while path and tables:
+        path = path.rpartition("/")[0]
+        if path in tables:
+            return tables[path]
+    return None
+
+
+def _beside_table(entry: Skipped, tables: Mapping[str, str]) -> Skipped:
+    if not _is_clips_table(entry.path):
+        return entry
+    table = _table_over(entry.path, tables)
+    return Skipped(entry.path, f"the table is not used, for {table!r} is" if table else "it has no header with a path")
+
+
+def _unlisted(root: Path, videos: list[str], listed: set[str]) -> list[str]:
+    """A table may reach a file by a link, or spell it in another case where the file system allows that."""
+
+    def identity(path: str) -> object:
+        return (status := (root / path).stat()).st_dev, status.st_ino
+
+    others = [path for path in videos if path not in listed]
+    if not (others and (elsewhere := set(map(identity, listed.difference(videos))))):
+        return others
+    return [path for path in others if not os.path.exists(root / path) or identity(path) not in elsewhere]  # noqa: PTH110
+
+
+def _list_folders(root: Path, paths: list[str]) -> Listing:
+    stated = [line.strip() for line in read_lines(root / CLASSES_FILE)] if (root / CLASSES_FILE).is_file() else []
+    reader = FolderReader(stated)
+    homes = _homes(paths)
+    unlabelled = {home for home in set(homes.values()) if reader.is_unlabelled(home)}
+    names = public_names(paths, {path for path in paths if homes[path] in unlabelled})
+    homes |= {path: _without_subject(homes[path], name) for path, name in names.items() if name.dataset == "ixmas"}
+    try:
+        folders = reader.read(set(homes.values()))
+    except NcdError as error:
+        raise NcdError(f"{root}: {error}") from None
+    named_homes = _homes_of_named_classes(homes, folders, names)
+    folders |= {home: replace(folders[home], label=None) for home in named_homes}
+    lists = {dataset: read_official_lists(root, dataset) for dataset in sorted({n.dataset for n in names.values()})}
+    # With nothing held out beside it, `train/` says nothing about the split.
+    holds_out = any(folder.subset in (TEST, VALIDATION) for folder in folders.values())
+
+    listing = Listing(layout=describe(folders))
+    loose, unlisted, plain = [], [], FileName()
     for path in paths:
-        folder, _, file_name = path.rpartition("/")
-        stem = file_name.rpartition(".")[0]
-        name = parse_stem(stem)
-        parts = folders[folder]
-        lists = official_lists(name.dataset)
-        subsets = lists.get(stem.lower(), ())
-        if lists and not subsets:
+        folder, name = folders[homes[path]], names.get(path, plain)
+        label = name.label if homes[path] in named_homes else folder.label
+        subsets = lists[name.dataset].get(file_stem(path).lower(), ()) if name.dataset else ()
+        if lists.get(name.dataset) and not subsets:
             unlisted.append(path)
-        if parts and parts[0] in subset_folders:
-            subsets, parts = subset_folders[parts[0]] or subsets, parts[1:]
+        if not (label or folder.unlabelled_by):
+            loose.append(path)
+        if folder.subset and holds_out:
+            subsets = (folder.subset,)
+        group, view = name.group or folder.group, name.view or folder.view
+        listing.clips.append(Listed(path, label, group, view, name.performance, subsets))
 
-        if any(part.casefold() in _UNLABELLED for part in parts):
-            label = None
-        elif parts and name.dataset != "ixmas":  # IXMAS is also kept in a folder per subject or camera
-            label = parts[0]
-        else:
-            label = name.label
-            if label is None:
-                loose.append(path)
-        clips.append(Listed(path, label, name.group, name.view, name.performance, subsets))
-    if loose and any(clip.label for clip in clips):
-        logger.warning("Videos in no class folder count as unlabelled: %s", name_some(loose))
+    for dataset, official in lists.items():
+        gives = "classes and groups" if named_homes else "groups"
+        split = ", and its official lists give the split" if official else ""
+        listing.layout.append(f"The files are named as in {TITLES[dataset]}, which gives their {gives}{split}.")
+    if loose and any(clip.label for clip in listing.clips):
+        listing.warnings.append(f"Videos in no class folder count as unlabelled: {name_some(loose)}")
+    elif loose:
+        listing.layout.append("No folder names a class, so every video is unlabelled.")
     if unlisted:
-        logger.warning("Not in the official lists, so split with their groups: %s", name_some(unlisted))
-    return clips
+        listing.warnings.append(f"Not in the official lists, so split with their groups: {name_some(unlisted)}")
+    return listing
 
 
-def _without_wrappers(folders: set[str]) -> dict[str, list[str]]:
-    """Each folder's parts, less those that only hold the class folders, as unpacked archives do."""
-    inner = {
-        folder: [part for part in folder.split("/") if part and not _NOT_A_CLASS.fullmatch(part)] for folder in folders
-    }
-    while all(len(parts) > 1 for parts in inner.values()):
-        outermost = {parts[0].casefold() for parts in inner.values()}
-        if len(outermost) > 1 or outermost & _UNLABELLED:
-            break
-        inner = {folder: parts[1:] for folder, parts in inner.items()}
-    return inner
+def _homes(paths: list[str]) -> dict[str, str]:
+    """The folder that speaks for each video. One that only wraps a video of its own name, inside another, does not."""
+    homes = {path: posixpath.dirname(path) for path in paths}
+    sizes = Counter(homes.values())
+    for path, home in homes.items():
+        above, _, name = home.rpartition("/")
+        if (
+            above
+            and sizes[home] == 1
+            and name == file_stem(path)
+            and not is_action(name)
+            and any(map(str.isdigit, name))
+        ):
+            homes[path] = above
+    return homes
 
 
-def _subset_folders(folders: Collection[list[str]]) -> dict[str, tuple[str, ...]]:
-    """The subsets that top folders such as `train` and `test` stand for. Empty if they are classes."""
-    tops = {parts[0] for parts in folders if parts}
-    train, test, validation = (
-        {top for top in tops if top.casefold() in names}
-        for names in (_TRAIN_FOLDERS, _TEST_FOLDERS, _VALIDATION_FOLDERS)
-    )
-    if train and (held_out := test or validation):
-        return dict.fromkeys(train | validation, (TRAIN,)) | dict.fromkeys(held_out, (TEST,))
-    # Alone, `train` is a class unless it holds nothing but folders. It then says nothing about the split.
-    return {top: () for top in train if [top] not in folders}
+def _without_subject(home: str, name: FileName) -> str:
+    """IXMAS is also kept in a folder for each subject or take."""
+    return "/".join(part for part in home.split("/") if part.rstrip("0123456789").casefold() != name.group.casefold())
+
+
+def _homes_of_named_classes(
+    homes: Mapping[str, str], folders: Mapping[str, Folder], names: Mapping[str, FileName]
+) -> set[str]:
+    """The folders that are no class and hold a public dataset, whose file names then give the classes."""
+    sizes, named = Counter(homes.values()), Counter(homes[path] for path in names)
+    public = {home for home, count in named.items() if 2 * count > sizes[home] and not folders[home].unlabelled_by}
+    labels = {folder.label for folder in folders.values() if folder.label}
+    # The one folder around all the classes of a dataset is not a class.
+    if len(labels) == 1 and not is_action(min(labels)):
+        inside = {home for home in public if folders[home].label}
+        if len({folded(name.label or "") for path, name in names.items() if homes[path] in inside}) > 1:
+            return public
+    return {home for home in public if not folders[home].label}
+
+
+def _drop_labels_that_mean_none(listing: Listing) -> None:
+    labels = {clip.label for clip in listing.clips if clip.label}
+    if none := {label for label in labels if means_no_class(label) or folded(label) == IGNORED}:
+        listing.clips = [replace(clip, label=None) if clip.label in none else clip for clip in listing.clips]
+        listing.layout.append(f"Clips labelled {name_some(none)} are unlabelled.")
+
+
+def _use_one_spelling(listing: Listing, column: str, same: Callable[[str], str]) -> None:
+    usual = usual_spellings(filter(None, (getattr(clip, column) for clip in listing.clips)), same)
+    changes: dict[str, Any] = {name: {column: spelling} for name, spelling in usual.items() if name != spelling}
+    listing.clips = [
+        replace(clip, **change) if (change := changes.get(getattr(clip, column))) else clip for clip in listing.clips
+    ]
+    spellings = Counter(usual.values())
+    if merged := [name for name in usual if spellings[usual[name]] > 1]:
+        listing.warnings.append(f"Spellings of one {column} count as one: {name_some(merged)}")
+
+
+def _settle_subsets(listing: Listing) -> None:
+    counts = Counter(clip.subsets[0] for clip in listing.clips if len(clip.subsets) == 1)
+    if counts[VALIDATION]:
+        role = TRAIN if counts[TEST] else TEST
+        listing.clips = [replace(c, subsets=(role,)) if c.subsets == (VALIDATION,) else c for c in listing.clips]
+        use = "train, since there are test clips" if counts[TEST] else "stand in for test clips"
+        listing.layout.append(f"The validation clips {use}.")
+    if held_out := counts[TEST] or counts[VALIDATION]:
+        listing.layout.append(f"Held out for testing: {held_out:,} of {len(listing.clips):,} clips.")
+        if held_out == len(listing.clips):
+            listing.warnings.append("Every clip is held out for testing, so there is nothing to train on")

@@ -3,8 +3,8 @@
 import difflib
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
 
 from ncd.errors import NcdError
 
@@ -15,6 +15,11 @@ IGNORED = "(ignore)"
 
 _DIGITS = re.compile(r"(\d+)")
 _NAMES_SHOWN = 6
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_JOINER = re.compile(r"(?<=[^\W\d_])[-_]+(?=[^\W\d_])")
+# A minus one is what the estimators take for no label.
+_NO_CLASS = re.compile(rf"{UNKNOWN}|unlabell?ed|[-−]0*1([.,]0*)?")
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -61,25 +66,44 @@ def _match_name(name: str | int, choices: Collection[str], setting: str, kind: s
 
 
 class ClassNames:
-    """Names that differ only by case or spaces are one class, spelt as in the dataset or else as first typed."""
+    """All spellings of a name are one class, spelt as in the dataset or else as first typed."""
 
     def __init__(self, known: Iterable[str]) -> None:
         self._spellings = defaultdict(set)
         for name in [*known, IGNORED]:
-            self._spellings[_folded(name)].add(name)
+            self._spellings[folded(name)].add(name)
 
     def meaning(self, typed: str) -> str:
-        spellings = self._spellings[_folded(typed)]
+        spellings = self._spellings[folded(typed)]
         if typed in spellings:
             return typed
         if len(spellings) > 1:
             raise NcdError(f"{typed!r} could be any of the classes {name_some(spellings)}; spell it as one of them")
         if not spellings:
-            if _folded(typed) == UNKNOWN:
-                raise NcdError(f"{typed!r} is what the model says of clips in no class; write a name, or {IGNORED}")
             spellings.add(typed)
         return min(spellings)
 
 
-def _folded(name: str) -> str:
-    return "".join(unicodedata.normalize("NFC", name).casefold().split())
+def folded(name: str) -> str:
+    """The same for all spellings of a name: `Sit down`, `sit_down`, and accents stored apart or not."""
+    return "".join(_JOINER.sub("", caseless(name)).split())
+
+
+def words(name: str) -> list[str]:
+    """The words and numbers in a name, in lower case: `startTime (s)` has start, time and s."""
+    return _WORD.findall(_CAMEL_CASE.sub(" ", unicodedata.normalize("NFC", name)).casefold())
+
+
+def means_no_class(name: str) -> bool:
+    return bool(_NO_CLASS.fullmatch(folded(name)))
+
+
+def caseless(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def usual_spellings(names: Iterable[str], same: Callable[[str], str]) -> dict[str, str]:
+    """For each name, the commonest of its spellings. Lower case wins a tie."""
+    counts = Counter(names)
+    usual = {same(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return {name: unicodedata.normalize("NFC", usual[same(name)]) for name in counts}

@@ -1,8 +1,8 @@
 """The public datasets: what their file names say, and the train and test lists that they publish."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +11,14 @@ from ncd.datasets.clips import TEST, TRAIN, UNUSED
 from ncd.errors import NcdError
 
 _UCF101 = re.compile(r"v_(?P<label>.+)_g(?P<group>\d\d)_c\d\d")  # UCF50 too
-_UCF11 = re.compile(r"v_(?P<label>.+)_(?P<group>\d\d)_\d\d")
+# Cameras name their files much as UCF11 and IXMAS do, so these two are held to their own classes.
+_UCF11 = re.compile(
+    r"v_(?P<label>biking|diving|golf|juggle|jumping|riding|shooting|spiking|swing|tennis|walk_dog)"
+    r"_(?P<group>\d\d)_\d\d"
+)
 _IXMAS = re.compile(
-    r"(?P<action>(?P<subject>[A-Za-z]+)\d+_\d+_(?P<label>.+))_(?P<view>cam\d+)(?P<frames>_frames_\d+_\d+)?"
+    r"(?P<action>(?P<subject>[A-Za-z]+)\d_\d\d?_(?P<label>nothing|check.watch|cross.arms|scratch.head|sit.down|get.up"
+    r"|turn.around|walk|wave|punch|kick|point|pick.up|throw[a-z_-]*))_(?P<view>cam[0-4])(?P<frames>_frames_\d+_\d+)?"
 )
 # Only underscores part the source video's title from the class, so classes of two words are spelt out.
 _HMDB51 = re.compile(
@@ -21,6 +26,9 @@ _HMDB51 = re.compile(
     r"|ride_horse|shake_hands|shoot_ball|shoot_bow|shoot_gun|swing_baseball|sword_exercise|[a-z]+)"
     r"_[fhul]_[cn]m_np\d+_[a-z]{2}_[a-z]{3}_\d+"
 )
+TITLES = {"ucf": "UCF101, UCF50 or UCF11", "ixmas": "IXMAS", "hmdb": "HMDB51"}
+# So many names of one dataset are a copy of it, however much else lies beside them.
+_CLIPS_OF_A_COPY = 20
 _FOLDS = 3
 _LIST_FOLDER = re.compile(r"traintest|testtrain|split|list|annotation", re.IGNORECASE)
 _LIST_FILES = {
@@ -54,6 +62,27 @@ def parse_stem(stem: str) -> FileName:
     if "m_np" in stem and (name := _HMDB51.fullmatch(stem)):
         return FileName("hmdb", name["label"], name["source"])
     return _PLAIN
+
+
+def public_names(paths: Collection[str], unlabelled: Collection[str]) -> dict[str, FileName]:
+    """What the names say, by path, of the files that make up a public dataset. A stray name says nothing."""
+    names = {path: name for path in paths if (name := parse_stem(file_stem(path))).dataset}
+    counts = Counter(name.dataset for name in names.values())
+    labelled = Counter(name.dataset for path, name in names.items() if path not in unlabelled)
+    present = {
+        dataset
+        for dataset, count in counts.items()
+        if count >= _CLIPS_OF_A_COPY or 2 * count > len(paths) or 2 * labelled[dataset] > len(paths) - len(unlabelled)
+    }
+    return {path: name for path, name in names.items() if name.dataset in present}
+
+
+def file_stem(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
+
+
+def is_official_list(path: str) -> bool:
+    return any(pattern.fullmatch(path.rpartition("/")[2].lower()) for pattern in _LIST_FILES.values())
 
 
 def read_official_lists(root: Path, dataset: str) -> dict[str, tuple[str, ...]]:

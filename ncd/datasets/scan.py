@@ -9,7 +9,9 @@ from pathlib import Path
 
 from ncd.core.hashes import content_hashes
 from ncd.datasets.clips import TEST, TRAIN, UNUSED, Annotation, Listed
+from ncd.datasets.spans import Span
 from ncd.datasets.windows import Windowing
+from ncd.errors import NcdError
 from ncd.video.media import Media
 
 logger = logging.getLogger(__name__)
@@ -31,18 +33,36 @@ def scan(
         Media(key, first.path, first.start_seconds, first.end_seconds, first.view)
         for key, (first, *_) in copies.items()
     ]
-    return media, [annotate(key, hashes[same[0].path], same) for key, same in copies.items()]
+    annotations = [annotate(key, hashes[same[0].path], same) for key, same in copies.items()]
+    refuse_all_disputed(annotations)
+    return media, annotations
+
+
+def clip_key(recording: str, start_seconds: float | None, end_seconds: float | None) -> str:
+    if not (start_seconds or end_seconds):
+        return recording
+    return f"{recording}_{round(1000 * (start_seconds or 0))}-{round(1000 * end_seconds) if end_seconds else ''}"
+
+
+def span_of(key: str) -> Span:
+    start, _, end = key.partition("_")[2].partition("-")
+    return Span(int(start or 0) / 1000 or None, int(end or 0) / 1000 or None)
+
+
+def refuse_all_disputed(clips: list[Annotation]) -> None:
+    """Raise if no labelled clip is left once those with two labels are out."""
+    if (disputed := [clip for clip in clips if clip.disputed]) and not any(clip.label for clip in clips):
+        raise NcdError(
+            f"every labelled clip, such as {disputed[0].path!r}, has an identical copy under another label; "
+            "give each clip one label, or a start and an end for each of its labels"
+        )
 
 
 def copies_by_key(listed: list[Listed], recordings: Mapping[str, str]) -> dict[str, list[Listed]]:
     """Sorted by key, and copies by path, so that neither labels nor the order of rows change the media."""
     copies = defaultdict(list)
     for clip in sorted(listed, key=lambda clip: (clip.path, clip.view)):
-        key = recordings[clip.path]
-        if clip.start_seconds or clip.end_seconds:
-            end = round(1000 * clip.end_seconds) if clip.end_seconds else ""
-            key += f"_{round(1000 * (clip.start_seconds or 0))}-{end}"
-        copies[key].append(clip)
+        copies[clip_key(recordings[clip.path], clip.start_seconds, clip.end_seconds)].append(clip)
     return {key: copies[key] for key in sorted(copies)}
 
 

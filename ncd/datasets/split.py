@@ -10,7 +10,7 @@ from ncd.core.files import read_document, write_document
 from ncd.datasets.clips import Annotation, Listed
 from ncd.datasets.holdout import hold_out, is_listed, last_groups, tied_sets
 from ncd.datasets.names import match_names, name_some, natural_order
-from ncd.datasets.scan import annotate, copies_by_key
+from ncd.datasets.scan import annotate, copies_by_key, refuse_all_disputed
 from ncd.datasets.settings import SplitParams, ViewChoice
 from ncd.errors import NcdError
 
@@ -93,6 +93,7 @@ def draw_split(annotations: list[Annotation], params: SplitParams) -> tuple[Spli
 
 def assign_roles(clips: list[Annotation], params: SplitParams) -> Roles:
     """Everything about a split that can be impossible."""
+    refuse_all_disputed(clips)
     hidden = _hidden_classes(_classes(clips), params)
     # Disputed clips leave only now, because they still show which groups share footage.
     training, held_out = ([clip for clip in side if not clip.disputed] for side in hold_out(clips, params))
@@ -156,15 +157,17 @@ def _shuffled(seed: int) -> Callable[[str], bytes]:
 def _remedy(clips: list[Annotation], params: SplitParams) -> str:
     """What to change when a class is missing from one side."""
     remedies = []
+    if disputed := [clip.path for clip in clips if clip.disputed]:
+        remedies.append(f"give one label to each clip with identical copies ({name_some(disputed)})")
     if params.test_groups:
         remedies.append("name other split.test_groups")
     elif is_listed(clips):
         remedies.append("give each class clips in both the train and the test subset, or name split.test_groups")
     elif not params.test_share and params.evaluate_on == "test":
-        return "raise split.test_share above 0"
+        return ", or ".join([*remedies, "raise split.test_share above 0"])
     if params.evaluate_on == "validation" and not params.validation_share:
         return "raise split.validation_share above 0"
-    if params.evaluate_on == "validation" or not remedies:
+    if params.evaluate_on == "validation" or not (params.test_groups or is_listed(clips)):
         needed = "two training groups" if params.evaluate_on == "validation" else "two groups"
         remedies.append(f"give each class at least {needed} (clips of one file or performance count as one)")
     return ", or ".join(remedies)

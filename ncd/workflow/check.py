@@ -70,6 +70,6 @@ def check_dataset(params: ParamsFile, before_demo: bool = False) -> list[Listed]
     if before_demo and root == paths.DEMO.resolve():
         clips = listed_from_rows(planned_clips(params.read("demo", DemoParams)))
     else:
-        clips = list_clips(root)
+        clips = list_clips(root, "data.root")
     check_split(clips, params.read("split", SplitParams))
     return clips

@@ -11,6 +11,7 @@ from tests.video.footage import film, run_ffmpeg
 
 COPIES = {
     "reencoded": ["-c:v", "mpeg4", "-q:v", "8"],
+    "mirrored": ["-vf", "hflip"],
     "resized": ["-vf", "scale=96:64"],
     "trimmed": ["-ss", "0.52", "-t", "2"],
 }

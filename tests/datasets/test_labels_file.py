@@ -1,25 +1,46 @@
+from types import SimpleNamespace
+
+import openpyxl
 import pytest
 
 from ncd.core.tables import write_csv
 from ncd.datasets.clips import Listed
-from ncd.datasets.labels import LabelsFile, labels_by_key
+from ncd.datasets.labels import apply_labels
+from ncd.datasets.labels_file import LabelsFile
 from ncd.datasets.layouts import list_clips
 from ncd.datasets.scan import scan
 from ncd.datasets.split import draw_split
+from ncd.datasets.windows import Windowing
 from ncd.errors import NcdError
+from ncd.review.page import earlier_rows
+from ncd.video.decode import decode_dataset
+from ncd.video.sampling import DecodeParams
+from tests.video.footage import film, run_ffmpeg
 
 
 class Dataset:
-    def __init__(self, root, split, listed=None):
+    def __init__(self, root, split, listed=None, window_seconds=None):
         self.root, self.split = root, split
         self.file, self.store = root.parent / "labels.csv", root.parent / "store"
-        self.media, self.clips = scan(root, listed or list_clips(root), self.store)
+        windowing = window_seconds and Windowing(6, window_seconds, self.store)
+        self.media, self.clips = scan(root, listed or list_clips(root), self.store, windowing)
         self.keys = {clip.path: clip.key for clip in self.media}
 
     def answers(self, text=None):
         if text is not None:
             self.file.write_bytes(text.encode())
-        return labels_by_key(LabelsFile.read(self.file), self.root, self.clips, self.split, self.store)
+        labels, self.rows = apply_labels(LabelsFile.read(self.file), self.root, self.clips, self.split, self.store)
+        return labels
+
+    def named_spans(self, text=None):
+        answers = self.answers(text)
+        return {(clip.start_seconds or 0): answers[clip.key] for clip in self.media if clip.key in answers}
+
+    def save_from_the_report(self):
+        labels, media = self.answers(), {clip.key: clip for clip in self.media}
+        rows = earlier_rows(SimpleNamespace(media=media, labels=labels, label_rows=self.rows))
+        write_csv(self.file, ["path", "label", "key"], [row.values() for row in rows])
+        return rows
 
 
 @pytest.fixture
@@ -55,11 +76,27 @@ def test_guarded_text_is_read_back(dataset):
     assert dataset.answers() == {dataset.keys["-d.mp4"]: "=jump"}
 
 
-def test_rows_of_departed_clips_are_kept_and_label_no_other(dataset, caplog):
-    assert dataset.answers(f"path,label,key\nunlabeled/b.mp4,hop,{'0' * 20}\ngone.mp4,skip,\nx.mp4,,\n") == {}
-    assert [row["label"] for row in LabelsFile.read(dataset.file).plain_rows()] == ["hop", "skip", ""]
-    assert "line 2: 'unlabeled/b.mp4' is not among" in caplog.text
+def test_rows_of_departed_clips_are_kept(dataset, caplog):
+    assert dataset.answers(f"path,label,key\nunlabeled/z.mp4,hop,{'a' * 20}\ngone.mp4,skip,\nx.mp4,,\n") == {}
+    assert [row["label"] for row in dataset.rows] == ["hop", "skip"]
+    assert "line 2: 'unlabeled/z.mp4' is not among" in caplog.text
     assert "line 3: 'gone.mp4' is not among" in caplog.text
+
+
+@pytest.mark.parametrize("label", ["Unknown", "-1"])
+def test_a_label_that_means_none_names_nothing(dataset, caplog, label):
+    assert dataset.answers(f"path,label\nunlabeled/b.mp4,{label}") == {}
+    assert f"line 2: {label!r} is no class" in caplog.text
+
+
+def test_a_workbook_stands_in_for_an_absent_file(dataset, caplog):
+    workbook = openpyxl.Workbook()
+    for row in (["Video", "Class"], ["unlabeled/b.mp4", 7]):
+        workbook.active.append(row)
+    workbook.save(dataset.file.with_suffix(".xlsx"))
+    assert dataset.answers() == {dataset.keys["unlabeled/b.mp4"]: "7"}
+    assert dataset.answers("path,label\n") == {}
+    assert "labels.xlsx is not used" in caplog.text
 
 
 def test_a_path_means_a_files_unlabelled_clips_and_keys_make_exceptions(make_videos, split_params, caplog):
@@ -100,7 +137,6 @@ def test_the_datasets_own_label_stands(dataset, caplog):
     [
         ("unlabeled/b.mp4,hop,\n./unlabeled/b.mp4,skip,", "line 3: .* 'skip' here and 'hop' on line 2"),
         ("x.mp4,hop,{key}\ny.mp4,(ignore),{key}", "line 3: .* here and 'hop' on line 2"),
-        ("unlabeled/b.mp4,Unknown,", r"line 2: 'Unknown' is what the model says .* \(ignore\)"),
         (",hop,", "line 2: 'hop' has neither a path nor a key"),
         ("unlabeled/b.mp4,hop,1.23457E+19", "line 2: '1.23457E.19' is not a clip's key"),
     ],
@@ -119,3 +155,80 @@ def test_in_a_benchmark_only_what_the_loop_sees_unlabelled_can_be_named(make_vid
     answers = dataset.answers("path,label\n" + "".join(f"{path},RUN\n" for path in paths))
     assert answers == dict.fromkeys(hidden + split.mixed_pool, "RUN")
     assert caplog.text.count("is held out of training") == len(split.held_out)
+
+
+def room(seconds, x="10+4*t"):
+    """A figure that moves before a still camera."""
+    return f"smptebars=s=96x72:r=10:d={seconds}[a];color=white:s=10x20:r=10:d={seconds}[b];[a][b]overlay=x={x}:y=20"
+
+
+@pytest.fixture
+def recording(tmp_path, split_params):
+    """A function that scans a folder with one unlabelled recording, `a.mp4`."""
+    film(tmp_path / "root/a.mp4", room(12))
+    return lambda window_seconds=3: Dataset(tmp_path / "root", split_params(), window_seconds=window_seconds)
+
+
+def test_times_name_the_windows_that_they_mostly_cover(recording, caplog):
+    dataset = recording()
+    text = (
+        "video,start_seconds,end_seconds,label\na.mp4,0,6.5,hop\na.mp4,6.5,7,skip\na.mp4,7,10,unknown\na.mp4,10,12,sit"
+    )
+    assert dataset.named_spans(text) == {0: "hop", 3: "hop", 9: "sit"}
+    assert "line 3: 'a.mp4' has no clip that lies mostly in that span" in caplog.text
+    assert [row["key"][20:] for row in dataset.save_from_the_report() if row["label"] == "skip"] == ["_6500-7000"]
+    assert dataset.named_spans() == {0: "hop", 3: "hop", 9: "sit"}
+
+
+def test_names_outlive_a_change_of_the_windows(recording):
+    dataset = recording()
+    dataset.answers("path,label,start,end\na.mp4,hop,6,\n")
+    dataset.save_from_the_report()
+    assert recording(2).named_spans() == {6: "hop", 8: "hop", 10: "hop"}
+    assert recording(6).named_spans() == {6: "hop"}
+
+
+def name_and_decode(dataset):
+    clip = max(dataset.media, key=lambda clip: clip.start_seconds or 0)
+    decode_dataset(dataset.root, [clip], DecodeParams(), dataset.store)
+    return dataset.named_spans(f"path,label,key\na.mp4,hop,{clip.key}\n")
+
+
+def rewrite(video, *options):
+    run_ffmpeg("-i", video, *options, video.with_name("new.mp4"))
+    video.with_name("new.mp4").replace(video)
+
+
+@pytest.mark.parametrize("window_seconds", [None, 3])
+@pytest.mark.parametrize("options", ["-c copy -metadata title=Monday", "-c copy -metadata:s:v rotate=90", "-crf 26"])
+def test_a_video_that_is_retagged_in_place_keeps_its_name(recording, caplog, window_seconds, options):
+    before = recording(window_seconds)
+    named = name_and_decode(before)
+    rewrite(before.root / "a.mp4", *options.split())
+    after = recording(window_seconds)
+    assert after.keys != before.keys
+    assert after.named_spans() == named != {}
+    assert not caplog.text
+    assert after.save_from_the_report() == [{"path": "a.mp4", "label": "hop", "key": min(after.answers())}]
+
+
+@pytest.mark.parametrize("window_seconds", [None, 3])
+def test_another_video_under_the_same_name_inherits_nothing(recording, caplog, window_seconds):
+    before = recording(window_seconds)
+    name_and_decode(before)
+    film(before.root / "a.mp4", room(12, x="70-4*t"))
+    after = recording(window_seconds)
+    assert after.answers() == {}
+    assert "'a.mp4' is another video than the one that was named" in caplog.text
+    assert after.save_from_the_report() == before.rows
+    for entry in after.store.glob("decode-*/*"):
+        entry.unlink()
+    assert after.answers() == {}
+
+
+def test_a_changed_video_that_cannot_be_compared_keeps_its_name_with_a_warning(recording, caplog):
+    before = recording(None)
+    before.answers(f"path,label,key\na.mp4,hop,{before.keys['a.mp4']}\n")
+    rewrite(before.root / "a.mp4", "-c", "copy", "-metadata", "title=Monday")
+    assert recording(None).named_spans() == {0: "hop"}
+    assert "has changed since it was named" in caplog.text

@@ -8,12 +8,13 @@ from ncd.datasets.layouts import list_clips
 from ncd.datasets.public import parse_stem
 from ncd.datasets.scan import annotate, scan
 from ncd.datasets.split import assign_roles, draw_split
+from ncd.video.files import Contents
 
 
 @pytest.fixture
 def roles_of(monkeypatch, split_params):
     def assign(root, paths, **changes):
-        monkeypatch.setattr("ncd.datasets.layouts.find_videos", lambda _: paths)
+        monkeypatch.setattr("ncd.datasets.layouts.walk_folder", lambda _: Contents(paths))
         clips = [annotate(clip.path, clip.path, [clip]) for clip in list_clips(root)]
         return assign_roles(clips, split_params(novel=3, **changes))
 

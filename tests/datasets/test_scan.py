@@ -11,6 +11,7 @@ from ncd.datasets.clips import Listed, read_annotations, write_annotations
 from ncd.datasets.layouts import list_clips
 from ncd.datasets.scan import scan
 from ncd.datasets.split import draw_split
+from ncd.errors import NcdError
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def test_segments_have_their_own_keys_and_one_recording(make_videos, store):
 def test_labels_and_row_order_do_not_change_the_media(make_videos, store):
     root = make_videos("a.mp4", "b.mp4", content="same")
     before, _ = scan(root, [Listed("a.mp4", "walk"), Listed("b.mp4", "walk")], store)
-    after, _ = scan(root, [Listed("b.mp4", "run"), Listed("a.mp4", "walk")], store)
+    after, _ = scan(root, [Listed("b.mp4", "run"), Listed("a.mp4")], store)
     assert before == after
 
 
@@ -67,6 +68,21 @@ def test_copies_with_different_labels_are_left_out(make_videos, store, caplog, s
     split, _, _ = draw_split(scan(root, list_clips(root), store)[1], split_params())
     assert [clip.key for clip in split.train] + split.held_out == [digest("walk/b.mp4")]
     assert "labels agree (run, walk)" in caplog.text
+
+
+@pytest.mark.parametrize("others", [[], ["unlabeled/c.mp4"]])
+def test_copies_under_two_labels_are_named_as_the_cause_when_no_label_is_left(make_videos, store, others):
+    make_videos(*others)
+    root = make_videos("walk/a.mp4", "walk/b.mp4", "run/a.mp4", content="same")
+    with pytest.raises(NcdError, match=r"'run/a\.mp4', has an identical copy under another label"):
+        scan(root, list_clips(root), store)
+
+
+def test_copies_under_two_labels_are_named_when_they_leave_a_class_short(make_videos, store, split_params):
+    make_videos("walk/b.mp4", "walk/c.mp4", "run/b.mp4")
+    root = make_videos("walk/a.mp4", "run/a.mp4", content="same")
+    with pytest.raises(NcdError, match=r"give one label to each clip with identical copies \('run/a\.mp4'\)"):
+        draw_split(scan(root, list_clips(root), store)[1], split_params(novel=["run"]))
 
 
 def test_a_copy_of_a_test_clip_does_not_train(make_videos, store, caplog):

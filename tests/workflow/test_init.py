@@ -71,7 +71,7 @@ def test_the_demo_project_is_the_repositorys_pipeline(folder):
 
 def test_own_footage_runs_only_the_loop(folder, tmp_path):
     remarks = create_project(folder, videos_in(tmp_path / "videos"))
-    assert remarks == ["Found 1 labelled clips in 1 classes, and 1 unlabelled."]
+    assert remarks[0].startswith("Each class is a folder.")
     names = stage_names(folder)
     assert "open_world" in names
     assert not [name for name in names if name == "demo" or "@" in name]

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from ncd.datasets.layouts import list_clips
+from ncd.datasets.layouts import read_dataset
+from ncd.datasets.settings import DataParams
+from ncd.datasets.summary import summarise
 from ncd.errors import NcdError
 from ncd.workflow import git, paths
 from ncd.workflow.project.pipeline import outs, project_pipeline
@@ -27,7 +29,8 @@ def create_project(folder: Path, videos: Path | None) -> list[str]:
     remarks, ignored, link = [], list(_IGNORED), None
     if videos:
         videos = videos.resolve()
-        remarks.append(_describe(videos))
+        summary = summarise(videos, read_dataset(videos, "--videos"), DataParams())
+        remarks.append(summary.as_text() + "\n")
         root = str(videos)
         if videos.is_relative_to(folder):
             root = videos.relative_to(folder).as_posix()
@@ -53,17 +56,6 @@ def create_project(folder: Path, videos: Path | None) -> list[str]:
         (folder / _LINK).symlink_to(link, target_is_directory=True)
     git.ignore(folder, ignored)
     return [remark for remark in [*remarks, git.track(folder, [*files, ".gitignore"])] if remark]
-
-
-def _describe(videos: Path) -> str:
-    try:
-        clips = list_clips(videos)
-    except NcdError as error:
-        raise NcdError(str(error).replace("data.root: ", "--videos: ", 1)) from None
-    labels = [clip.label for clip in clips if clip.label]
-    return (
-        f"Found {len(labels)} labelled clips in {len(set(labels))} classes, and {len(clips) - len(labels)} unlabelled."
-    )
 
 
 def _survives_params(root: str) -> bool:

@@ -6,6 +6,7 @@ from ncd.datasets.layouts import list_clips
 from ncd.datasets.scan import annotate
 from ncd.datasets.settings import SplitParams
 from ncd.datasets.split import assign_roles
+from ncd.video.files import Contents
 from ncd.workflow.check import SECTIONS
 from ncd.workflow.studies.definition import builtin_studies, presets
 from ncd.workflow.studies.inputs import checked_clips
@@ -54,7 +55,7 @@ def roles_of(monkeypatch, plan_of):
 
     def assign(preset, root, paths):
         plan = plan_of("methods", preset=preset)
-        monkeypatch.setattr("ncd.datasets.layouts.find_videos", lambda _: paths)
+        monkeypatch.setattr("ncd.datasets.layouts.walk_folder", lambda _: Contents(paths))
         clips = [annotate(clip.path, clip.path, [clip]) for clip in list_clips(root)]
         return assign_roles(clips, SplitParams.model_validate(plan.params_of(plan.experiments[0])["split"]))
 
