@@ -1,6 +1,7 @@
 """Running ffmpeg on several clips at once, because starting it costs more than decoding a short clip."""
 
 import math
+import os
 import re
 import shutil
 import stat
@@ -92,7 +93,8 @@ def find_program(name: str) -> str:
 
 
 def command_line(outputs: Sequence[Any], *options: str) -> list[str]:
-    return [find_program("ffmpeg"), *GLOBAL_OPTIONS, *options, *ffmpeg.merge_outputs(*outputs).get_args()]
+    arguments = map(os.fsdecode, ffmpeg.merge_outputs(*outputs).get_args())
+    return [find_program("ffmpeg"), *GLOBAL_OPTIONS, *options, *arguments]
 
 
 def checked_size(path: Path) -> int:
@@ -219,7 +221,8 @@ def first_error(log: bytes, status: int, path: Path) -> str:
 
 def _video_stream(path: Path, **options: float | str) -> Any:
     # A relative name with a leading dash or a colon would be read as an option or a protocol.
-    return ffmpeg.input(str(path.absolute()), **options)["V:0"]
+    # Bytes, because ffmpeg-python fails on a name that is not UTF-8.
+    return ffmpeg.input(os.fsencode(path.absolute()), **options)["V:0"]
 
 
 def _seek_options(path: Path, start_seconds: float, length_seconds: float | None) -> dict[str, str]:

@@ -124,6 +124,11 @@ def test_names_cannot_move_the_cursor(copies):
     assert "\x1b" not in text
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_is_read(copies):
+    assert summary_of(copies("walk/caf\udce9.mp4"))["classes"] == {"walk": 1}
+
+
 def test_a_large_dataset_is_judged_from_a_stated_sample(copies, monkeypatch):
     root = copies(*(f"walk/{number}.mp4" for number in range(40)))
     film(root / "walk/long.mp4", counter(seconds=60, rate=5))
