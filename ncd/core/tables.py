@@ -23,7 +23,9 @@ def read_lines(path: Path) -> list[str]:
     readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     reading = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if reading is None or "\0" in str(reading):
-        raise NcdError(f'{path} is not text in a known encoding; save it as UTF-8 (in Excel, "CSV UTF-8")')
+        raise NcdError(
+            f'{path} is not text in a known encoding, or holds a null byte; save it as UTF-8 (in Excel, "CSV UTF-8")'
+        )
     return list(io.StringIO(str(reading).removeprefix("\ufeff"), newline=""))
 
 

@@ -11,6 +11,7 @@ _TIME = re.compile(
     r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?((?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?0?\d)?)(?P<unit> ?s(?:ec)?)?"
 )
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,\s'])\d{3}((?P=mark)\d{3})*(?P<fraction>(?!(?P=mark))[.,]\d+)?")
 _DAY_SECONDS = 24 * 3600
 # Durations are often rounded to whole seconds.
 _ROUNDING_SECONDS = 1.0
@@ -23,12 +24,18 @@ class Span(NamedTuple):
     end: float | None = None
 
 
+def _without_grouping(number: str) -> str:
+    """`1,234.5` and `1 234` can be read in only one way, unlike `1,234`."""
+    grouped = _GROUPED.fullmatch(number)
+    return number.replace(grouped["mark"], "") if grouped and not _MAYBE_THOUSANDS.fullmatch(number) else number
+
+
 class SpanReader:
     def __init__(self, table: Table) -> None:
         self._headings = {column: table.headings[column] for column in TIMES if column in table.headings}
         self._in_milliseconds = {column for column, heading in self._headings.items() if in_milliseconds(heading)}
         # Which marks the file's unambiguous times use. Without any, the delimiter tells the locale.
-        times = {row.cells[column] for row in table.rows for column in self._headings}
+        times = {_without_grouping(row.cells[column]) for row in table.rows for column in self._headings}
         marks = {mark for time in times for mark in ".," if mark in time and not _MAYBE_THOUSANDS.fullmatch(time)}
         self._decimal_marks = marks or {"," if table.delimiter == ";" else "."}
 
@@ -49,9 +56,10 @@ class SpanReader:
         return Span(start or None, end)
 
     def _seconds(self, column: str, written: str) -> float | None:
-        if not written:
+        # R writes NA for an empty cell.
+        if written in ("", "NA"):
             return None
-        heading, time = self._headings[column], _TIME.fullmatch(written)
+        heading, time = self._headings[column], _TIME.fullmatch(_without_grouping(written))
         if not time:
             raise NcdError(f"{heading} must be seconds such as 75.5, or a time such as 1:15.5, not {written!r}")
         is_milliseconds = column in self._in_milliseconds and not (time[2] or time["unit"])

@@ -1,6 +1,7 @@
 """What a dataset holds and what a run on it will cost, shown before any long work."""
 
 import math
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -124,6 +125,8 @@ def _windows(clip: Listed, file_seconds: float, data: DataParams) -> int:
 def _class_warnings(listed: dict[str, int], readable: dict[str, int]) -> Iterator[str]:
     if lost := listed.keys() - readable.keys():
         yield f"No video of these classes can be read: {name_some(lost)}"
+    if missing := [name for name in listed if name.casefold() in ("na", "n/a", "nan", "null", "?", "-")]:
+        yield f"These count as classes, but may stand for a missing label: {name_some(missing)}"
     if len(readable) == 1:
         yield f"There is only one class, {name_some(readable)}, so no label shows what other actions look like"
     if few := [name for name, count in readable.items() if count < MIN_EXAMPLES]:
@@ -147,4 +150,6 @@ def _duration(seconds: float) -> str:
 
 def _printable(text: str) -> str:
     """A name must not move the cursor, nor fail to encode."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+    text = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -36,7 +36,7 @@ def make_videos(tmp_path: Path) -> Callable[..., Path]:
         root = tmp_path / "root"
         for path in paths:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (root / path).write_text(path if content is None else content, encoding="utf-8")
+            (root / path).write_text(path if content is None else content, encoding="utf-8", errors="replace")
         return root
 
     return write

@@ -92,6 +92,11 @@ def test_valid_utf8_is_utf8(read, label):
     assert read(f"path,label\nx/a.mp4,{label}\n")[0].label == label
 
 
+@pytest.mark.parametrize("end", ["1,234.5", "1.234,5", "1 234,5", "1\u202f234,5", "1'234.5"])
+def test_thousands_that_can_be_read_in_one_way_are(read, end):
+    assert read(f"path;start;end\nx/a.mp4;NA;{end}") == [Listed("x/a.mp4", end_seconds=1234.5)]
+
+
 def test_what_is_not_text_is_refused(read):
     with pytest.raises(NcdError, match="is not text in a known encoding"):
         read("path\nx/a.mp4", encoding="utf-16-le")

@@ -92,15 +92,21 @@ def test_each_skipped_file_is_named_with_its_reason(copies, make_videos, caplog)
     assert "notes.txt" not in caplog.text
 
 
-def test_a_folder_that_cannot_be_read_is_named(copies):
-    root = copies("walk/a.mp4", "run/a.mp4")
-    (root / "run").chmod(0)
-    try:
-        if os.access(root / "run", os.R_OK):
-            pytest.skip("this user can read every folder")
-        assert reasons(root) == {"run": "the folder cannot be read: Permission denied"}
-    finally:
-        (root / "run").chmod(0o700)
+def test_a_folder_that_cannot_be_read_is_named(copies, monkeypatch):
+    root, scandir = copies("walk/a.mp4", "run/a.mp4"), os.scandir
+
+    # Permissions would not stop a test that runs as root.
+    def refuse_run(folder):
+        if folder == root / "run":
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refuse_run)
+    assert reasons(root) == {"run": "the folder cannot be read: Permission denied"}
+
+
+def test_a_class_that_looks_like_a_missing_value_is_pointed_out(copies):
+    assert "may stand for a missing label: 'NA'" in scan(copies("NA/a.mp4", "nap/a.mp4"))
 
 
 def test_what_a_table_leaves_out_is_named(copies, make_videos):
@@ -163,3 +169,6 @@ def test_init_and_the_scan_stage_print_the_same_summary(copies, tmp_path):
     assert summary in CliRunner().invoke(app, ["init", str(project), "--videos", str(root)]).stdout
     stage = subprocess.run([sys.executable, "-m", "stages.scan"], cwd=project, capture_output=True, text=True)
     assert (stage.returncode, stage.stdout) == (0, summary), stage.stderr
+    film(root / "走る/a.mp4", counter(seconds=1))
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"\\u8d70" in subprocess.check_output(stage.args, cwd=project, env=environment)
