@@ -1,4 +1,4 @@
-"""Putting a new project under git."""
+"""Running git, and putting a new project under it."""
 
 import os
 import re
@@ -8,6 +8,30 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ncd.errors import NcdError
+
+
+class GitError(NcdError):
+    def __init__(self, status: int, errors: str) -> None:
+        lines = errors.strip().splitlines() or [f"status {status}"]
+        causes = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
+        self.status, self.cause = status, causes[0] if causes else lines[-1]
+        super().__init__(f"git failed: {self.cause}")
+
+
+def git(*arguments: str | Path, folder: Path | None = None, stdin: str = "") -> str:
+    """What the command prints, less the last newline."""
+    require_git()
+    finished = subprocess.run(["git", *arguments], cwd=folder, input=os.fsencode(stdin), capture_output=True)
+    if finished.returncode:
+        raise GitError(finished.returncode, finished.stderr.decode(errors="replace"))
+    return os.fsdecode(finished.stdout).removesuffix("\n")
+
+
+def find_commit(name: str) -> str | None:
+    try:
+        return git("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    except GitError:
+        return None
 
 
 def require_git() -> None:
@@ -27,27 +51,23 @@ def ignore(folder: Path, names: Sequence[str]) -> None:
 
 def track(folder: Path, names: Sequence[str]) -> str:
     """Add the files, and commit them if the repository is new. Return what is left for the user to do."""
-    # This is 1 only inside a repository that would track the project. DVC refuses to work in an ignored folder.
-    is_new = _git(folder, "check-ignore", "--quiet", "dvc.yaml").returncode != 1
+    is_new = not _would_be_tracked(folder)
     if is_new:
-        _require(_git(folder, "init", "--quiet"))
-    _require(_git(folder, "add", "--force", "--", *names))
+        git("init", "--quiet", folder=folder)
+    git("add", "--force", "--", *names, folder=folder)
     if not is_new:
         return "The new files are staged in your git repository, for you to commit."
-    commit = _git(folder, "-c", "user.useConfigOnly=true", "commit", "--message", "Start an ncd project", "--", *names)
-    if commit.returncode:
-        return f"`dvc exp run` needs a first commit, which git did not make ({_last_line(commit)})."
+    try:
+        git("-c", "user.useConfigOnly=true", "commit", "--message", "Start an ncd project", "--", *names, folder=folder)
+    except GitError as error:
+        return f"`dvc exp run` needs a first commit, which git did not make ({error.cause})."
     return ""
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, errors="replace")
-
-
-def _require(finished: subprocess.CompletedProcess[str]) -> None:
-    if finished.returncode:
-        raise NcdError(f"git failed: {_last_line(finished)}")
-
-
-def _last_line(finished: subprocess.CompletedProcess[str]) -> str:
-    return finished.stderr.strip().rpartition("\n")[2].removeprefix("fatal: ")
+def _would_be_tracked(folder: Path) -> bool:
+    """Whether the folder is in a repository that does not ignore it. DVC refuses to work in an ignored folder."""
+    try:
+        git("check-ignore", "--quiet", "dvc.yaml", folder=folder)
+    except GitError as error:
+        return error.status == 1
+    return False

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field, field_validator
-from ruamel.yaml import YAML, YAMLError
 
 from ncd.core.files import read_document, write_document
 from ncd.core.settings import Section, SectionType, keywords, section_model, validated
-from ncd.errors import NcdError
 from ncd.features.settings import Recipe
 from ncd.methods import BUILTIN, DISCOVERY, OPEN_SET, is_import_path
 from ncd.workflow.paths import METHOD_SETTINGS, PARAMS
+from ncd.workflow.yaml_text import load_sections
 
 
 class MethodList(Section):
@@ -52,7 +51,7 @@ class ParamsFile:
     def __init__(self, path: Path = PARAMS, sections: dict[str, Any] | None = None) -> None:
         """`sections` stands in for the file's content, if it is given."""
         self.path = path
-        self.sections = _load(path) if sections is None else sections
+        self.sections = load_sections(path) if sections is None else sections
         self._used: set[str] = set()
 
     def read(self, name: str, model: type[SectionType]) -> SectionType:
@@ -88,20 +87,9 @@ class ParamsFile:
 
     def edited_since_read(self) -> list[str]:
         """Which of the sections that were used now differ on disk."""
-        current = _load(self.path)
+        current = load_sections(self.path)
         return sorted(name for name in self._used if current.get(name) != self.sections.get(name))
 
 
 class _PartOfSection(Section):
     model_config = ConfigDict(extra="ignore")
-
-
-def _load(path: Path) -> dict[str, Any]:
-    try:
-        # DVC's own parser: PyYAML would read the 1e-05 that `dvc exp run -S` writes as text.
-        sections = YAML(typ="safe").load(path) or {}
-    except YAMLError as error:
-        raise NcdError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(sections, dict):
-        raise NcdError(f"{path} must hold named sections")
-    return sections

@@ -4,8 +4,6 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString
-
 from ncd.datasets.layouts import read_dataset
 from ncd.datasets.settings import DataParams
 from ncd.datasets.summary import summarise
@@ -13,7 +11,7 @@ from ncd.errors import NcdError
 from ncd.workflow import git, paths
 from ncd.workflow.project.pipeline import outs, project_pipeline
 from ncd.workflow.project.source import DATA_GITIGNORE, DVC_SETTINGS, source_file, template_names
-from ncd.workflow.yaml_text import PIPELINE_HEADING, load_editable, yaml_text
+from ncd.workflow.yaml_text import PIPELINE_HEADING, load_editable, quoted, yaml_text
 
 # Nothing is hidden or held out, and the benchmark's methods do not run.
 OWN_FOOTAGE = {"split": {"novel": 0, "test_share": 0.0}, "discovery": {"methods": []}, "open_set": {"methods": []}}
@@ -39,7 +37,7 @@ def create_project(folder: Path, videos: Path | None) -> list[str]:
             root, link = _LINK, Path(root)
             ignored.append(_LINK)
             remarks.append(f"That folder's name cannot stand in params.yaml, so data.root is a link to it, {_LINK}.")
-        params["data"]["root"] = DoubleQuotedScalarString(root)
+        params["data"]["root"] = quoted(root)
         for section, values in OWN_FOOTAGE.items():
             params[section].update(values)
 

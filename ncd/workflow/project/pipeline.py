@@ -5,13 +5,13 @@ DVC can only watch code that lies in the project. So the project's first stage c
 """
 
 import shutil
+from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from ncd.core.files import digest
 from ncd.workflow import paths
 from ncd.workflow.project.source import source_file
+from ncd.workflow.yaml_text import load_sections
 
 Pipeline = dict[str, Any]
 
@@ -23,7 +23,7 @@ CODE_FOLDERS = ("ncd", "stages")
 
 
 def repository_file(name: str) -> dict[str, Any]:
-    return dict(YAML(typ="safe").load(source_file(name)))
+    return load_sections(source_file(name))
 
 
 def project_pipeline(with_demo: bool) -> Pipeline:
@@ -51,11 +51,11 @@ def pipeline_version() -> str:
     return digest(repository_file("dvc.yaml"))[:12]
 
 
-def copy_code() -> None:
-    shutil.rmtree(paths.CODE, ignore_errors=True)
+def copy_code(target: Path = paths.CODE) -> None:
+    shutil.rmtree(target, ignore_errors=True)
     for folder in CODE_FOLDERS:
         unwatched = shutil.ignore_patterns("__pycache__", ".*", "shipped")
-        shutil.copytree(source_file(f"{folder}/"), paths.CODE / folder, ignore=unwatched, copy_function=shutil.copyfile)
+        shutil.copytree(source_file(f"{folder}/"), target / folder, ignore=unwatched, copy_function=shutil.copyfile)
 
 
 def outs(pipeline: Pipeline) -> list[str]:
