@@ -14,7 +14,8 @@ def main(params: ParamsFile) -> None:
     listed = params.method_names()
     discovery = {name: Results.load(paths.DISCOVERY / name) for name in listed["discovery"]}
     open_set = {name: Results.load(paths.OPEN_SET / name) for name in listed["open_set"]}
-    open_world = Results.load(paths.OPEN_WORLD)
+    # A study leaves that stage out unless a row asks for it.
+    open_world = Results.load(paths.OPEN_WORLD) if paths.OPEN_WORLD.exists() else Results()
     write_evaluation(discovery, open_set, open_world, read_truth(paths.HELD_OUT_TRUTH), paths.METRICS)
     split = read_split(paths.SPLIT)
     counts = {

@@ -24,30 +24,27 @@ def study(
 ) -> None:
     """Run a set of DVC experiments, and write their table and figures.
 
-    Your files and params stay as they are. Running it again skips the experiments that are finished.
+    Your files and params stay as they are. Running it again reuses the stages that have finished.
     """
-    from ncd.workflow.studies.definition import builtin_studies, find_study, preset_settings, presets, read_study
+    from ncd.workflow.studies import definition
 
     if name is None:
-        studies = {key: read_study(path).title for key, path in builtin_studies().items()}
-        protocols = {key: protocol.title for key, protocol in presets().items()}
+        studies = {key: definition.read_study(path).title for key, path in definition.builtin_studies().items()}
+        protocols = {key: protocol.title for key, protocol in definition.presets().items()}
         for heading, titles in (("Studies", studies), ("Presets", protocols)):
             echo("\n".join([f"{heading}:", *(f"  {key:18}{title}" for key, title in titles.items())]))
         return
 
-    from ncd.workflow.params import ParamsFile
-    from ncd.workflow.studies.plan import plan_study
-    from ncd.workflow.studies.settings import parse_settings
-
-    path = find_study(name)
-    definition = read_study(path)
-    if seeds:
-        definition = definition.model_copy(update={"seeds": seeds})
+    path = definition.find_study(name)
+    asked = definition.read_study(path).model_copy(update={"seeds": seeds} if seeds else {})
+    protocol = definition.preset_settings(preset) if preset else {}
+    overrides = definition.parse_settings(settings or [])
     if not Path("dvc.yaml").is_file():
         raise NcdError("there is no dvc.yaml here; run `ncd study` in the project's top folder")
-    protocol, overrides = preset_settings(preset) if preset else {}, parse_settings(settings or [])
-    plan = plan_study(path.stem, definition, ParamsFile().sections, protocol, overrides, method or [])
 
+    from ncd.workflow.stage import enter_project
+    from ncd.workflow.studies.plan import plan_study
     from ncd.workflow.studies.run import run_study
 
-    run_study(plan, out or Path("studies", path.stem))
+    enter_project()
+    run_study(plan_study(path.stem, asked, protocol, overrides, method or []), out or Path("studies", path.stem))

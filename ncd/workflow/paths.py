@@ -33,8 +33,8 @@ METRICS = Path("metrics")
 
 
 def workspace() -> Path:
-    """The user's own checkout. `dvc exp run --temp` and `--queue` run in a copy that lacks ignored files."""
-    return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+    """The user's own checkout. Studies, `dvc exp run --temp` and `--queue` run in a copy without ignored files."""
+    return Path(os.environ.get("NCD_ROOT") or os.environ.get("DVC_ROOT", ".")).resolve()
 
 
 def user_path(setting: str) -> Path:

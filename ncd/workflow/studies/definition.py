@@ -1,21 +1,32 @@
-"""Reading a study's YAML file, and the presets."""
+"""What a user asks for: a study's YAML file, a preset and `-S`. Reading them needs no torch."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator, model_validator
-from ruamel.yaml import YAML, YAMLError
 
 from ncd.core.settings import Section
 from ncd.errors import NcdError
+from ncd.methods import DISCOVERY, IMPORT_PATHS, OPEN_SET, OPEN_WORLD
 from ncd.workflow.params import check_method_names
-from ncd.workflow.studies.metrics import METRICS, TASK_OF_METHOD
-from ncd.workflow.studies.settings import Settings
+from ncd.workflow.summary import HEADLINES
+from ncd.workflow.yaml_text import load_yaml
 
 BUILTIN = Path(__file__).parent / "builtin"
 PRESETS = Path(__file__).parent / "presets.yaml"
 
+_OTHER_METRICS = {
+    DISCOVERY: ("nmi", "ari", "silhouette"),
+    OPEN_SET: (
+        *("f_score_rejecting_all", "fpr_at_95_tpr", "oscr", "false_reject_share", "known_accuracy"),
+        *("unknown_accuracy", "top1_old", "top1_new", "forgetting", "unknown_labels_per_class"),
+    ),
+    OPEN_WORLD: (),
+}
+METRICS = {task: (*headlines, *_OTHER_METRICS[task]) for task, (_, headlines) in HEADLINES.items()}
+
+Settings = dict[str, Any]  # by dotted name, as in `-S loss.lambda_var=0.5`
 FigureName = Literal["tsne", "prototype_heat_map", "prototype_tsne", "new_class_mixtures", "known_and_unknown"]
 
 
@@ -30,7 +41,7 @@ class Row(Section):
     @field_validator("method")
     @classmethod
     def _check_method(cls, name: str | None) -> str | None:
-        return None if name is None else check_method_names([name], TASK_OF_METHOD)[0]
+        return None if name is None else check_method_names([name], IMPORT_PATHS)[0]
 
     @field_validator("paper", mode="before")
     @classmethod
@@ -83,15 +94,13 @@ def find_study(name: str) -> Path:
 
 def read_study(path: Path) -> Study:
     try:
-        return Study.model_validate(YAML(typ="safe").load(path))
+        return Study.model_validate(load_yaml(path))
     except ValidationError as error:
         raise NcdError(f"{path}: {_first_problem(error)}") from None
-    except (YAMLError, ValueError) as error:
-        raise NcdError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def presets() -> dict[str, Preset]:
-    return {name: Preset.model_validate(preset) for name, preset in YAML(typ="safe").load(PRESETS).items()}
+    return {name: Preset.model_validate(preset) for name, preset in load_yaml(PRESETS).items()}
 
 
 def preset_settings(name: str) -> Settings:
@@ -99,6 +108,19 @@ def preset_settings(name: str) -> Settings:
     if name not in choices:
         raise NcdError(f"{name} is not a preset; choose from {', '.join(choices)}")
     return choices[name].settings
+
+
+def parse_settings(assignments: Iterable[str]) -> Settings:
+    settings = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise NcdError(f"-S {assignment}: expected a name and a value, such as train.epochs=10")
+        try:
+            settings[name.strip()] = load_yaml(value)
+        except NcdError:
+            raise NcdError(f"-S {assignment}: the value is not valid YAML") from None
+    return settings
 
 
 def _check_metrics(names: Collection[str]) -> None:

@@ -1,54 +1,59 @@
-"""A study's tables: Markdown to read, and CSV to compute with."""
+"""A study's tables: Markdown to read, CSV to compute with, and the settings that they were measured with."""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ncd.core.files import write_atomically
 from ncd.core.tables import write_csv
-from ncd.workflow.studies.metrics import MAIN_METRICS, METHOD_LISTS, METRICS, NOT_SHARES, TASK_TITLES
-from ncd.workflow.studies.outcome import Outcomes, Summary, finished, summarise
-from ncd.workflow.studies.plan import Experiment, Plan, PlannedRow
-from ncd.workflow.studies.settings import flattened
+from ncd.workflow.studies.definition import METRICS
+from ncd.workflow.studies.plan import METHOD_LISTS, Plan, PlannedRow, Summary, value_of, with_settings
+from ncd.workflow.summary import COUNTS, HEADLINES
+from ncd.workflow.yaml_text import yaml_text
 
 ALWAYS_STATED = ("data.root", "split.novel", "split.evaluate_on", "model.backbone")
+NOT_SHARES = {*COUNTS, "unknown_labels_per_class", "nmi", "ari", "silhouette"}
 
 
-def write_tables(
-    plan: Plan, outcomes: Outcomes, names: Mapping[Experiment, str], figures: Sequence[Path], folder: Path
-) -> str:
+def write_tables(plan: Plan, figures: Sequence[Path], folder: Path) -> str:
     """Returns the Markdown."""
     summaries = [
         [row.name, row.method, metric, round(found.mean, 6), found.spread and round(found.spread, 6), found.runs]
         for row in plan.rows
         for metric in _columns(plan, row.task)
-        if (found := summarise(row, metric, outcomes))
+        if (found := row.summary(metric))
     ]
     write_csv(folder / "table.csv", ["row", "method", "metric", "mean", "spread", "runs"], summaries)
     runs = [
-        [row.name, row.method, names[experiment], metric, value]
+        [row.name, row.method, experiment.name, metric, value]
         for row in plan.rows
         for experiment in row.experiments
-        if experiment in outcomes
-        for metric, value in outcomes[experiment].metrics(row.method).items()
+        if experiment.measured
+        for metric, value in experiment.measured.metrics[row.method].items()
     ]
     write_csv(folder / "runs.csv", ["row", "method", "experiment", "metric", "value"], runs)
-    failed = [name for experiment, name in names.items() if experiment not in outcomes]
-    text = _markdown(plan, outcomes, failed, figures)
+    experiments = {
+        experiment.name: {"methods": list(experiment.methods)}
+        | {key: value for key, value in experiment.changes.items() if (key, value) not in plan.shared.items()}
+        for experiment in plan.experiments
+    }
+    settings = {"experiments": experiments, "params": with_settings(plan.params, plan.shared)}
+    write_atomically(folder / "settings.yaml", yaml_text(settings).encode())
+    text = _markdown(plan, figures)
     write_atomically(folder / "table.md", text.encode())
     return text
 
 
-def _columns(plan: Plan, task: str) -> list[str]:
-    return [metric for metric in plan.study.metrics if metric in METRICS[task]] or MAIN_METRICS[task]
+def _columns(plan: Plan, task: str) -> Sequence[str]:
+    return [metric for metric in plan.study.metrics if metric in METRICS[task]] or HEADLINES[task][1]
 
 
-def _markdown(plan: Plan, outcomes: Outcomes, failed: Sequence[str], figures: Sequence[Path]) -> str:
+def _markdown(plan: Plan, figures: Sequence[Path]) -> str:
     study = plan.study
     parts = [f"# {_escaped(study.title or plan.name)}", study.notes.strip()]
-    if failed:
-        parts.append(f"**Incomplete.** These experiments failed: {', '.join(failed)}.")
+    if plan.failed:
+        parts.append(f"**Incomplete.** These experiments failed: {', '.join(plan.failed)}.")
     repeats = f"{len(study.repeats)} repeats × " if len(study.repeats) > 1 else ""
     parts.append(
         f"Mean ± sample standard deviation over {repeats}{study.seeds} seed{'s' * (study.seeds > 1)}. "
@@ -59,27 +64,31 @@ def _markdown(plan: Plan, outcomes: Outcomes, failed: Sequence[str], figures: Se
     tasks = dict.fromkeys(row.task for row in plan.rows)
     for task in tasks:
         if len(tasks) > 1:
-            parts.append(f"## {TASK_TITLES[task]}")
-        parts.append(_table([row for row in plan.rows if row.task == task], _columns(plan, task), outcomes))
+            parts.append(f"## {HEADLINES[task][0]}")
+        parts.append(_table([row for row in plan.rows if row.task == task], _columns(plan, task)))
     parts += [f"![{figure.stem}]({figure.name})" for figure in figures]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _protocol(plan: Plan) -> str:
     """The main settings and the changed ones, where all experiments agree."""
-    first, *others = [flattened(plan.params_of(experiment)) for experiment in plan.experiments]
-    names = [name for name in dict.fromkeys([*ALWAYS_STATED, *plan.shared]) if name not in METHOD_LISTS.values()]
-    common = [name for name in names if name in first and all(other.get(name) == first[name] for other in others)]
-    return ", ".join(f"`{name}={json.dumps(first[name], ensure_ascii=False)}`" for name in common) or "settings.yaml"
+    params = [plan.params_of(experiment) for experiment in plan.experiments]
+    stated = []
+    for name in dict.fromkeys([*ALWAYS_STATED, *plan.shared]):
+        first, *others = [value_of(sections, name) for sections in params]
+        if name not in METHOD_LISTS.values() and all(other == first for other in others):
+            # A backtick would end the code span, so it gets JSON's escape.
+            stated.append(f"{name}={json.dumps(first, ensure_ascii=False)}".replace("`", "\\u0060"))
+    return ", ".join(f"`{setting}`" for setting in stated) or "settings.yaml"
 
 
-def _table(rows: Sequence[PlannedRow], metrics: Sequence[str], outcomes: Outcomes) -> str:
+def _table(rows: Sequence[PlannedRow], metrics: Sequence[str]) -> str:
     papers = [metric for metric in metrics if any(metric in row.paper for row in rows)]
     header = ["", *map(_heading, metrics), "runs", *(f"*paper* {_heading(metric)}" for metric in papers)]
     lines = [header, ["---", *["---:"] * (len(header) - 1)]]
     for row in rows:
-        count, planned = len(finished(row, outcomes)), len(row.experiments)
-        ours = [_cell(summarise(row, metric, outcomes), metric, count) for metric in metrics]
+        count, planned = len(row.finished), len(row.experiments)
+        ours = [_cell(row.summary(metric), metric, count) for metric in metrics]
         theirs = [_escaped(str(row.paper.get(metric, ""))) for metric in papers]
         lines.append([_escaped(row.name), *ours, str(count) if count == planned else f"{count} of {planned}", *theirs])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -6,36 +6,30 @@ from ncd.datasets.layouts import list_clips
 from ncd.datasets.scan import annotate
 from ncd.datasets.settings import SplitParams
 from ncd.datasets.split import assign_roles
+from ncd.methods import IMPORT_PATHS
 from ncd.video.files import Contents
-from ncd.workflow.check import SECTIONS
+from ncd.workflow.check import check_settings
+from ncd.workflow.params import ParamsFile
 from ncd.workflow.studies.definition import builtin_studies, presets
-from ncd.workflow.studies.inputs import checked_clips
-from ncd.workflow.studies.metrics import TASK_OF_METHOD
+from ncd.workflow.studies.run import check_experiments
 
 PUBLIC_DATA_OF = {"ucf10": "ucf10", "ixmas": "ixmas", "views_ixmas": "ixmas", "scratch_ixmas": "ixmas"}
 
 
 def check_sections(plan):
     for experiment in plan.experiments:
-        params = plan.params_of(experiment)
-        for name, model in SECTIONS.items():
-            model.model_validate(params[name])
-
-
-def check_splits(plan):
-    for experiment in plan.experiments[:: plan.study.seeds]:
-        checked_clips(plan.params_of(experiment))
+        check_settings(ParamsFile(sections=plan.params_of(experiment)))
 
 
 @pytest.mark.parametrize("name", builtin_studies())
 def test_a_study_gives_valid_params(plan_of, name):
     plan = plan_of(name)
-    (check_sections if name in PUBLIC_DATA_OF else check_splits)(plan)
+    (check_sections if name in PUBLIC_DATA_OF else check_experiments)(plan)
 
 
 @pytest.mark.parametrize("name", PUBLIC_DATA_OF)
 def test_a_study_fits_its_public_data(plan_of, public_data, name):
-    check_splits(plan_of(name, f"data.root={public_data / PUBLIC_DATA_OF[name]}"))
+    check_experiments(plan_of(name, f"data.root={public_data / PUBLIC_DATA_OF[name]}"))
 
 
 @pytest.mark.parametrize("name", presets())
@@ -46,7 +40,7 @@ def test_a_preset_gives_valid_params(plan_of, name):
 @pytest.mark.parametrize("name", ["ucf10", "ixmas"])
 def test_a_benchmark_runs_every_method_in_five_experiments(plan_of, name):
     plan = plan_of(name)
-    assert [set(experiment.methods) for experiment in plan.experiments] == [set(TASK_OF_METHOD)] * 5
+    assert [set(experiment.methods) for experiment in plan.experiments] == [set(IMPORT_PATHS)] * 5
 
 
 @pytest.fixture
