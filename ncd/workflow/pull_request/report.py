@@ -1,11 +1,17 @@
-"""The review as Markdown. Whatever comes from the pull request is set as code, so it cannot link, mention or format."""
+"""The report in Markdown. Whatever comes from the pull request is set as code, so it cannot link, mention or format."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from ncd.workflow.pull_request.lock import Stale
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+
+from ncd.errors import NcdError
+from ncd.workflow.git import GitError, find_commit, git
+from ncd.workflow.pull_request.lock import Stale, stale_stages
 
 # DVC's form: by file, then by name, the keys "old", "new" and, for numbers, "diff".
 Diff = Mapping[str, Mapping[str, Mapping[str, Any]]]
@@ -15,7 +21,22 @@ MAX_CELL_CHARACTERS = 200
 MAX_TABLE_CHARACTERS = 20_000
 
 
-def review_markdown(base: str, stale: Sequence[Stale], params: Diff, metrics: Diff) -> str:
+def report(base: str, remote: str) -> tuple[list[Stale], str]:
+    """What is out of date in `dvc.lock`, and the Markdown of that and of `dvc params diff` and `dvc metrics diff`."""
+    if not Path("dvc.yaml").is_file():
+        raise NcdError("there is no dvc.yaml here; run `ncd pr` in the project's top folder")
+    commit = _base_commit(base, remote)
+    try:
+        with Repo() as repo:
+            stale = stale_stages(repo, commit)
+            params, metrics = (kind.diff(a_rev=commit).get("diff", {}) for kind in (repo.params, repo.metrics))
+    except DvcException as error:
+        raise NcdError(f"DVC cannot read the project: {' '.join(str(error).split())}") from None
+    return stale, markdown(base, stale, params, metrics)
+
+
+def markdown(base: str, stale: Sequence[Stale], params: Diff, metrics: Diff) -> str:
+    """DVC's own `--md` is of no use here, because it leaves names and values unescaped."""
     if stale:
         rows = [[code(entry.stage), f"{code(entry.subject)} {entry.change}"] for entry in stale]
         advice = "Run `dvc repro`, then commit `dvc.lock` and `metrics/`."
@@ -39,6 +60,20 @@ def code(value: object) -> str:
     text = text.replace("\\|", "\\ |").replace("|", "\\|")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}{text}{fence}" if text and "`" not in text else f"{fence} {text} {fence}"
+
+
+def _base_commit(branch: str, remote: str) -> str:
+    """The tip of the base branch, fetched if this clone lacks it."""
+    tracking = f"refs/remotes/{remote}/{branch}"
+    if commit := find_commit(tracking) or find_commit(branch):
+        return commit
+    # A depth would make a full clone shallow.
+    depth = ["--depth=1"] if git("rev-parse", "--is-shallow-repository") == "true" else []
+    try:
+        git("fetch", "--no-tags", *depth, "--", remote, f"+refs/heads/{branch}:{tracking}")
+    except GitError as error:
+        raise NcdError(f"the base branch {branch} cannot be fetched from {remote}: {error.cause}") from None
+    return git("rev-parse", tracking)
 
 
 def _rows(diff: Diff, columns: list[str]) -> list[list[str]]:
