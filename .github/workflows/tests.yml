@@ -27,3 +27,27 @@ jobs:
       - run: make test
       - if: ${{ !cancelled() }}
         run: make lint
+
+  test-without-make:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {os: macos-latest, ffmpeg: brew install ffmpeg}
+          - {os: windows-latest, ffmpeg: choco install ffmpeg --yes --no-progress}
+    name: test (${{ matrix.os }})
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    steps:
+      # DVC hashes a file's bytes, so Windows must not change its line ends.
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+      - run: ${{ matrix.ffmpeg }}
+      - run: python -m pip install --constraint constraints.txt --editable ".[dev]"
+      - run: python -m pytest -n auto --dist loadfile
