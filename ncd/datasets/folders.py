@@ -63,7 +63,7 @@ class FolderReader:
     def is_unlabelled(self, path: str) -> bool:
         return bool(self._parse(path).unlabelled_by)
 
-    def _is_class_name(self, name: str) -> bool:
+    def is_class_name(self, name: str) -> bool:
         return folded(name) in self._stated or names.is_action(name)
 
     def _parse(self, path: str) -> Folder:
@@ -76,7 +76,7 @@ class FolderReader:
             elif names.says_unlabelled(name):
                 said.setdefault("unlabelled_by", name)
             elif names.says_unsorted(name):
-                if not any(map(self._is_class_name, candidates)):
+                if not any(map(self.is_class_name, candidates)):
                     said.setdefault("unlabelled_by", name)
             elif "subset" not in said and (subset := names.subset_named(name)):
                 said["subset"] = subset
@@ -91,7 +91,7 @@ class FolderReader:
     def _choose_classes(self, parent: _Node) -> None:
         # What lies in a class, such as a folder for each person, is no class elsewhere either.
         in_classes = {
-            key for node in parent.children.values() if self._is_class_name(node.name) for key in node.children
+            key for node in parent.children.values() if self.is_class_name(node.name) for key in node.children
         }
         for key, node in parent.children.items():
             inner = [other.name for other in node.descendants()]

@@ -125,7 +125,7 @@ def _list_folders(root: Path, paths: list[str]) -> Listing:
         folders = reader.read(set(homes.values()))
     except NcdError as error:
         raise NcdError(f"{root}: {error}") from None
-    named_homes = _homes_of_named_classes(homes, folders, names)
+    named_homes = _homes_of_named_classes(reader, homes, folders, names)
     folders |= {home: replace(folders[home], label=None) for home in named_homes}
     lists = {dataset: read_official_lists(root, dataset) for dataset in sorted({n.dataset for n in names.values()})}
     # With nothing held out beside it, `train/` says nothing about the split.
@@ -182,17 +182,21 @@ def _without_subject(home: str, name: FileName) -> str:
 
 
 def _homes_of_named_classes(
-    homes: Mapping[str, str], folders: Mapping[str, Folder], names: Mapping[str, FileName]
+    reader: FolderReader, homes: Mapping[str, str], folders: Mapping[str, Folder], names: Mapping[str, FileName]
 ) -> set[str]:
     """The folders that are no class and hold a public dataset, whose file names then give the classes."""
     sizes, named = Counter(homes.values()), Counter(homes[path] for path in names)
     public = {home for home, count in named.items() if 2 * count > sizes[home] and not folders[home].unlabelled_by}
-    labels = {folder.label for folder in folders.values() if folder.label}
+    inside = {home for home in public if folders[home].label}
+    labels = {folded(folders[home].label or "") for home in inside}
+    classes = {folded(name.label or "") for path, name in names.items() if homes[path] in inside}
     # The one folder around all the classes of a dataset is not a class.
-    if len(labels) == 1 and not is_action(min(labels)):
-        inside = {home for home in public if folders[home].label}
-        if len({folded(name.label or "") for path, name in names.items() if homes[path] in inside}) > 1:
-            return public
+    if (
+        len(labels) == 1 < len(classes)
+        and labels.isdisjoint(classes)
+        and not any(reader.is_class_name(folders[home].label or "") for home in inside)
+    ):
+        return public
     return {home for home in public if not folders[home].label}
 
 
