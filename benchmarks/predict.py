@@ -46,7 +46,7 @@ def join(clips: Sequence[Segment], own_size: bool, max_seconds: float, target: P
     source = ffmpeg.input("pipe:", format="rawvideo", pix_fmt="rgb24", s=f"{width}x{height}", r=FRAMES_A_SECOND)
     output = source.output(str(target), vcodec="libx264", preset="veryfast", pix_fmt="yuv420p")
     max_frames, written, ends = round(max_seconds * FRAMES_A_SECOND), 0, []
-    with subprocess.Popen(command_line([output]), stdin=subprocess.PIPE) as encoder:
+    with subprocess.Popen(command_line([output], "-loglevel", "error"), stdin=subprocess.PIPE) as encoder:
         assert encoder.stdin is not None
         for clip in clips:
             if written >= max_frames:

@@ -36,10 +36,14 @@ def content_hashes(root: Path, paths: Iterable[str], store: Path) -> dict[str, s
         if stamp and stamp == remembered_stamp:
             hashes[path] = digest
             continue
-        hashes[path] = hashlib.sha256(b"no content: " + os.fsencode(path)).hexdigest()[:_HEX_DIGITS]
+        hashes[path] = no_content_hash(path)
         if stamp:
             stamps[path] = file, stamp
     return hashes | _hash_and_remember(stamps, cache) if stamps else hashes
+
+
+def no_content_hash(path: str) -> str:
+    return hashlib.sha256(b"no content: " + os.fsencode(path)).hexdigest()[:_HEX_DIGITS]
 
 
 class Source(NamedTuple):

@@ -106,10 +106,10 @@ def _measure_in_time(folder: Path, paths: list[str], sizes: dict[str, int]) -> d
 
 def _small_files(files: Sequence[Path]) -> list[float | VideoError]:
     # Imported here, so that a scan with nothing to measure is spared numpy.
-    from ncd.video.timeline import duration_seconds, frame_times
+    from ncd.video.timeline import frame_times
 
     listed = frame_times([Segment(file) for file in files])
-    return [times if isinstance(times, VideoError) else duration_seconds(times) for times in listed]
+    return [timing if isinstance(timing, VideoError) else timing.end_seconds for timing in listed]
 
 
 def _large_file(file: Path, size: int) -> float | VideoError:

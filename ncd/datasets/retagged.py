@@ -52,16 +52,16 @@ def _compare(changes: Sequence[Change], store: Path) -> list[bool | None]:
 
     from ncd.datasets.audit import MIN_SIMILARITY, Thumbnails, similarity
     from ncd.video.decode import frame_members, stored_sampling
-    from ncd.video.frames import selected_frames
+    from ncd.video.frames import sampled_frames
     from ncd.video.sampling import DecodeParams
 
     params = DecodeParams()
     olds = [entry.read_bytes() for change in changes if (entry := _old_frames(change, store))]
     samplings = [stored_sampling(members) for members in olds]
     segments = [Segment(change.file, *span_of(change.old_key)) for change in changes]
-    selections = [(segment, sampling.distinct_numbers()) for segment, sampling in zip(segments, samplings, strict=True)]
+    selections = list(zip(segments, samplings, strict=True))
     answers: list[bool | None] = []
-    with selected_frames(selections, params.short_side, grey=False) as decoded:
+    with sampled_frames(selections, params.short_side, grey=False) as decoded:
         for members, sampling, frames in zip(olds, samplings, decoded, strict=True):
             if isinstance(frames, VideoError):
                 answers.append(None if "cannot be opened" in str(frames) else False)

@@ -1,6 +1,7 @@
 """Cutting long unlabelled recordings into windows short enough to show one action."""
 
 import json
+import logging
 import math
 from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
@@ -10,10 +11,14 @@ from pathlib import Path
 from ncd.core.hashes import Source
 from ncd.core.store import Cache
 from ncd.datasets.clips import Listed
+from ncd.errors import printable
+from ncd.video.media import Span, damage_text, outside
 from ncd.video.process import Segment, VideoError, checked_size
 
+logger = logging.getLogger(__name__)
+
 _FILES_PER_PROCESS = 16
-_MIN_PAUSE_SECONDS = 0.5
+_ROUNDING_SECONDS = 1e-6
 
 
 @dataclass(frozen=True)
@@ -21,9 +26,11 @@ class Duration:
     """On the player's clock. A pause or a hole is a start and an end."""
 
     seconds: float = 0.0
-    pauses: list[list[float]] = field(default_factory=list)  # nothing was recorded, as when motion triggers a camera
-    holes: list[list[float]] = field(default_factory=list)  # the frames cannot be decoded
+    pauses: list[Span] = field(default_factory=list)  # nothing was recorded, as when motion triggers a camera
+    holes: list[Span] = field(default_factory=list)  # the frames cannot be decoded
     error: str = ""  # why the file cannot be read, without its path
+    # When the first and the last frame are shown of each stretch between pauses and holes.
+    stretches: list[Span] = field(default_factory=list)
 
 
 def durations(files: Mapping[str, Path], store: Path) -> dict[str, Duration]:
@@ -50,15 +57,22 @@ def durations(files: Mapping[str, Path], store: Path) -> dict[str, Duration]:
 
 def _measure(files: Sequence[Path]) -> list[bytes | VideoError]:
     # Imported here, so that a scan with nothing to measure is spared numpy.
-    from ncd.video.timeline import duration_seconds, frame_times
+    from ncd.video.timeline import frame_times
 
     entries: list[bytes | VideoError] = []
-    for times in frame_times([Segment(file) for file in files]):
-        if isinstance(times, VideoError):
-            entries.append(times)
+    for timing in frame_times([Segment(file) for file in files]):
+        if isinstance(timing, VideoError):
+            entries.append(timing)
         else:
-            (pauses,) = (times[1:] - times[:-1] > _MIN_PAUSE_SECONDS).nonzero()
-            entry = round(duration_seconds(times), 3), [times[at : at + 2].tolist() for at in pauses]
+            seconds = max([timing.end_seconds, *(end for _, end in timing.holes)])
+            # Rounded down, so that a window that starts where a hole ends has the frame shown there.
+            pauses, holes = (
+                [[math.floor(1000 * edge + 1e-4) / 1000 for edge in span] for span in spans]
+                for spans in (timing.pauses, timing.holes)
+            )
+            starts = [float(timing.seconds[stretch[0]]) for stretch in timing.stretches]
+            lasts = [float(timing.seconds[stretch[-1]]) for stretch in timing.stretches]
+            entry = round(seconds, 3), pauses, holes, "", list(zip(starts, lasts, strict=True))
             entries.append(json.dumps(entry).encode())
     return entries
 
@@ -85,16 +99,19 @@ class Windowing:
         count = round(seconds / self.window_seconds)
         if seconds <= self.max_seconds or count < 2:
             return [clip]
+        if duration.holes:
+            logger.warning("%s: %s", printable(clip.path), damage_text(duration.holes, is_cut=False))
         starts = [round((clip.start_seconds or 0) + number * self.window_seconds, 3) for number in range(count)]
         windows = [
             replace(
                 clip,
-                start_seconds=start or None,
-                end_seconds=end,
+                start_seconds=first or None,
+                end_seconds=None if last == math.inf else last,
                 performance=clip.performance and f"{clip.performance}, window {number}",
             )
             for number, (start, end) in enumerate(zip(starts, [*starts[1:], clip.end_seconds], strict=True))
-            if _has_frames(start, end or math.inf, duration)
+            for first, last in outside(start, end or math.inf, duration.holes)
+            if _has_frames(first, last, duration)
         ]
         return windows or [clip]
 
@@ -104,5 +121,5 @@ def _seconds(clip: Listed, file_seconds: float) -> float:
 
 
 def _has_frames(start: float, end: float, duration: Duration) -> bool:
-    earlier_pauses = bisect_left(duration.pauses, start, key=lambda pause: pause[0])
-    return not earlier_pauses or duration.pauses[earlier_pauses - 1][1] < end
+    stretch = bisect_left(duration.stretches, start - _ROUNDING_SECONDS, key=lambda frames: frames[1])
+    return stretch < len(duration.stretches) and duration.stretches[stretch][0] < end - _ROUNDING_SECONDS

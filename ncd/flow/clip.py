@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from ncd.flow import resolve_device, tvl1
 from ncd.flow.params import FlowParams
 from ncd.video.clip import encode_flow, pack
 from ncd.video.decode import CLIPS_PER_PROCESS, segments_by_key
-from ncd.video.frames import Frames, selected_frames
+from ncd.video.frames import Frames, sampled_frames
 from ncd.video.media import Media
 from ncd.video.process import Segment, VideoError
 from ncd.video.sampling import Sampling
@@ -31,7 +30,7 @@ def flow_dataset(
     device = resolve_device(device)
     backend = device.partition(":")[0]
     cache = Cache(store, "flow", [__name__], [params.model_dump(), backend])
-    names = {key: f"{key}-{digest(asdict(sampling))}" for key, sampling in samplings.items()}
+    names = {key: f"{key}-{digest(sampling.plain())}" for key, sampling in samplings.items()}
     segments = segments_by_key(root, clips)
     items = {name: (key, segments[key], samplings[key]) for key, name in names.items()}
     sources = {names[clip.key]: clip.source(root) for clip in clips if clip.key in names}
@@ -45,8 +44,7 @@ def flow_clips(
     clips: Sequence[tuple[str, Segment, Sampling]], params: FlowParams, device: str
 ) -> list[bytes | VideoError]:
     """Each clip's flow as tar members, or why its frames cannot be read."""
-    selections = [(segment, sampling.distinct_numbers()) for _, segment, sampling in clips]
-    with selected_frames(selections, params.short_side, grey=True) as decoded:
+    with sampled_frames([clip[1:] for clip in clips], params.short_side, grey=True) as decoded:
         return [
             frames if isinstance(frames, VideoError) else flow_members(key, sampling, frames, params, device)
             for (key, _, sampling), frames in zip(clips, decoded, strict=True)

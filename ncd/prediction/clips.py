@@ -1,9 +1,11 @@
 """From whole videos, and from a recording's windows, to clips as the pipeline's shards hold them."""
 
+import sys
+from bisect import bisect_right
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import cast
 
 import cv2
 import numpy as np
@@ -13,10 +15,10 @@ from ncd.flow.params import FlowParams
 from ncd.prediction.windows import Frame
 from ncd.video.clip import Clip
 from ncd.video.decode import decode_clips, frame_members, stored_sampling
-from ncd.video.frames import scale_filter, stream_frames
+from ncd.video.frames import scale_filter
 from ncd.video.process import Segment, VideoError
+from ncd.video.recording import Recording
 from ncd.video.sampling import DecodeParams, sample_snippets
-from ncd.video.timeline import duration_seconds
 
 KEY = "clip"
 # Compression leaves black bars a little above zero.
@@ -46,22 +48,27 @@ class ClipMaker:
                 clips.append(flow if isinstance(flow, VideoError) else Clip(members + flow))
         return clips
 
-    def stream(self, video: Path, times: np.ndarray) -> Generator[Frame, None, None]:
-        """The small frames of a recording whose frames show at `times`, from one pass of ffmpeg."""
-        total_seconds = duration_seconds(times)
+    def stream(self, recording: Recording) -> Generator[Frame, None, None]:
+        """A recording's frames, made small. Each lasts until the next, unless a pause or a hole comes first."""
+        timing = recording.timing
         # Two frames for each step of the sampling are enough, so fast footage costs no more scaling or memory.
-        surplus = len(times) * self._decode.step_seconds / 2 / total_seconds if total_seconds else 0
+        frame_seconds = float(np.mean(timing.ends - timing.seconds))
+        surplus = self._decode.step_seconds / 2 / frame_seconds if frame_seconds else 0
         stride = 1 if self._decode.every_frame else max(int(surplus), 1)
-        filters = [f"select='not(mod(n,{stride}))'", scale_filter(max(self._decode.short_side, self._flow.short_side))]
-        edges = np.append(times[::stride], total_seconds)
-        with closing(cast(Generator[np.ndarray, None, None], stream_frames(Segment(video), filters, False))) as images:
-            # Images come first, so that they are read to the end, where damage is reported.
-            for rgb, start, end in zip(images, edges, edges[1:], strict=False):
-                yield Frame(float(start), float(end), rgb)
+        filters = [scale_filter(max(self._decode.short_side, self._flow.short_side))]
+        with closing(recording.frames(filters, stride)) as images:
+            # A frame waits for the next, which may show that the timing has a hole after it.
+            previous = -1
+            for (number, rgb), (following, _) in pairwise(chain(images, [(sys.maxsize, np.empty(0))])):
+                timing = recording.timing
+                stretch = timing.stretches[bisect_right(timing.stretches, number, key=lambda frames: frames.start) - 1]
+                first = number if previous in stretch else stretch.start
+                last = min(max(following, number + 1), stretch.stop) - 1
+                yield Frame(float(timing.seconds[first]), float(timing.ends[last]), rgb)
+                previous = number
 
     def from_frames(self, frames: Sequence[Frame], trim_bars: bool) -> Clip:
-        times = np.array([frame.start_seconds for frame in frames])
-        sampling = sample_snippets(times - times[0], self._decode)
+        sampling = sample_snippets(np.array([frame.start_seconds for frame in frames]), self._decode)
         rgb = [frames[number].rgb for number in sampling.distinct_numbers()]
         grey = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in rgb]
         box = picture_box(np.stack(grey)) if trim_bars else (slice(None), slice(None))

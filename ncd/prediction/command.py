@@ -12,8 +12,9 @@ from ncd.prediction.output import Row, printable
 from ncd.prediction.predictor import Predictor
 from ncd.prediction.segments import TimedVerdict
 from ncd.video.decode import CLIPS_PER_PROCESS
+from ncd.video.media import Span, outside
 from ncd.video.process import Segment, VideoError
-from ncd.video.timeline import duration_seconds, frame_times
+from ncd.video.timeline import frame_times
 
 
 def predict_all(
@@ -22,7 +23,7 @@ def predict_all(
     """The rows, in the arguments' order, and the paths that failed. `as_timeline` None decides by length."""
     failed = []
 
-    def fail(path: Path, reason: Exception) -> None:
+    def fail(path: Path, reason: object) -> None:
         failed.append(path)
         print(printable(f"failed {path}: {reason}"), file=sys.stderr)
 
@@ -34,30 +35,34 @@ def predict_all(
             fail(argument, error)
     videos = list(dict.fromkeys(found))
 
-    clip_seconds, recordings = {}, []
-    for video, seconds in zip(videos, map_batches(_durations, videos, CLIPS_PER_PROCESS), strict=True):
-        if isinstance(seconds, VideoError):
-            fail(video, seconds)
-        elif seconds > LONG_VIDEO_SECONDS if as_timeline is None else as_timeline:
+    clip_spans, recordings = {}, []
+    for video, span in zip(videos, list(map_batches(_spans, videos, CLIPS_PER_PROCESS)), strict=True):
+        if isinstance(span, VideoError):
+            fail(video, span.reason)
+        elif span[1] > LONG_VIDEO_SECONDS if as_timeline is None else as_timeline:
             recordings.append(video)
         else:
-            clip_seconds[video] = seconds
+            clip_spans[video] = span
 
     segments: dict[Path, list[TimedVerdict]] = {}
-    verdicts = predictor.predict_many(list(clip_seconds), "clips" if len(clip_seconds) > 1 else None)
-    for (video, seconds), verdict in zip(clip_seconds.items(), verdicts, strict=True):
-        if isinstance(verdict, VideoError):
-            fail(video, verdict)
+    judged = predictor.judge_clips(list(clip_spans), "clips" if len(clip_spans) > 1 else None)
+    for (video, (start, end)), result in zip(clip_spans.items(), judged, strict=True):
+        if isinstance(result, VideoError):
+            fail(video, result.reason)
         else:
-            segments[video] = [TimedVerdict(**vars(verdict), start_seconds=0.0, end_seconds=seconds)]
+            verdict, holes = result
+            segments[video] = [
+                TimedVerdict(**vars(verdict), start_seconds=first, end_seconds=last)
+                for first, last in outside(start, end, holes)
+            ]
     for video in recordings:
         try:
             segments[video] = predictor.timeline(video, windowing, printable(video.name))
         except VideoError as error:
-            fail(video, VideoError(str(error).removeprefix(f"{video}: ")))
+            fail(video, error.reason)
     return [(video, segment) for video in videos for segment in segments.get(video, [])], failed
 
 
-def _durations(videos: Sequence[Path]) -> list[float | VideoError]:
-    listed = frame_times([Segment(video) for video in videos])
-    return [times if isinstance(times, VideoError) else duration_seconds(times) for times in listed]
+def _spans(videos: Sequence[Path]) -> list[Span | VideoError]:
+    timings = frame_times([Segment(video) for video in videos])
+    return [each if isinstance(each, VideoError) else [each.start_seconds, each.end_seconds] for each in timings]

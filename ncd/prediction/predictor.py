@@ -1,14 +1,16 @@
 """Predicting from Python: `Predictor.load(path).predict(video)`."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
 from ncd.core.machine import device_name
-from ncd.core.parallel import map_batches, map_stream
-from ncd.errors import NcdError
+from ncd.core.parallel import map_batches, map_stream, raise_if_cancelled
+from ncd.errors import NcdError, printable
 from ncd.features.embed import one_thread_per_worker
 from ncd.flow import resolve_device
 from ncd.methods.open_world.model import OpenWorld
@@ -17,9 +19,13 @@ from ncd.prediction.options import Windowing
 from ncd.prediction.segments import Reading, TimedVerdict, Verdict, timeline_segments
 from ncd.prediction.video_model import VideoModel
 from ncd.prediction.windows import Window, cut_windows
+from ncd.video.clip import Clip
 from ncd.video.decode import CLIPS_PER_PROCESS
-from ncd.video.process import Segment, VideoError
-from ncd.video.timeline import duration_seconds, frame_times
+from ncd.video.media import Span, damage_text, spans_text
+from ncd.video.process import VideoError
+from ncd.video.recording import Recording
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_WINDOWING = Windowing()
 
@@ -46,49 +52,69 @@ class Predictor:
         """Judge the whole video as one clip, as the pipeline does. Raises `VideoError` if it cannot be read."""
         (verdict,) = self.predict_many([video])
         if isinstance(verdict, VideoError):
-            raise VideoError(f"{video}: {verdict}")
+            raise verdict
         return verdict
 
     def predict_many(self, videos: Sequence[str | Path], progress: str | None = None) -> list[Verdict | VideoError]:
         """`predict` on all cores, with the error in a bad video's place. `progress` titles a bar on stderr."""
+        return [each if isinstance(each, VideoError) else each[0] for each in self.judge_clips(videos, progress)]
 
-        def judge(batch: Sequence[Path]) -> list[Verdict | VideoError]:
-            return [
-                clip if isinstance(clip, VideoError) else self._model.verdict(self._model.encode(clip))
-                for clip in self._clips.from_videos(batch)
-            ]
+    def judge_clips(
+        self, videos: Sequence[str | Path], progress: str | None = None
+    ) -> list[tuple[Verdict, list[Span]] | VideoError]:
+        """`predict_many`, with the holes of each video: the spans that the verdict says nothing about."""
+
+        def judge(video: Path, clip: Clip | VideoError) -> tuple[Verdict, list[Span]] | VideoError:
+            raise_if_cancelled()
+            if isinstance(clip, VideoError):
+                return clip.naming(video)
+            _warn(video, damage_text(clip.sampling.holes, clip.sampling.is_cut))
+            return self._model.verdict(self._model.encode(clip)), clip.sampling.holes
+
+        def judge_batch(batch: Sequence[Path]) -> list[tuple[Verdict, list[Span]] | VideoError]:
+            return list(map(judge, batch, self._clips.from_videos(batch)))
 
         with one_thread_per_worker():
-            return list(map_batches(judge, [Path(video) for video in videos], CLIPS_PER_PROCESS, progress))
+            return list(map_batches(judge_batch, [Path(video) for video in videos], CLIPS_PER_PROCESS, progress))
 
     def timeline(
         self, video: str | Path, windowing: Windowing = DEFAULT_WINDOWING, progress: str | None = None
     ) -> list[TimedVerdict]:
-        """Segments that cover a recording of any length. Raises `VideoError` if it cannot be read."""
+        """Segments that cover a recording of any length, apart from its pauses and holes, which are logged.
+
+        Raises `VideoError` if it cannot be read.
+        """
         try:
-            return self._timeline(video, windowing, progress)
+            recording = Recording(Path(video))
+            segments = self._segments(recording, windowing, progress)
         except VideoError as error:
-            raise VideoError(f"{video}: {error}") from None
+            raise error.naming(video) from None
+        timing = recording.timing
+        _warn(video, damage_text(timing.holes, timing.is_cut))
+        if timing.pauses:
+            _warn(video, f"it has no frames {spans_text(timing.pauses)}, so there is no label there")
+        return [replace(segments[0], start_seconds=timing.start_seconds), *segments[1:]]
 
-    def _timeline(self, video: str | Path, windowing: Windowing, progress: str | None) -> list[TimedVerdict]:
-        (times,) = frame_times([Segment(Path(video))])
-        if isinstance(times, VideoError):
-            raise times
-
+    def _segments(self, recording: Recording, windowing: Windowing, progress: str | None) -> list[TimedVerdict]:
         def read(window: Window) -> Reading:
             vector = self._model.encode(self._clips.from_frames(window.frames, windowing.trim_bars))
             return Reading(window.place, vector, self._model.outputs(vector)["probabilities"])
 
         with (
             one_thread_per_worker(),
-            closing(self._clips.stream(Path(video), times)) as frames,
-            tqdm(desc=progress, total=round(duration_seconds(times)), unit="s", disable=not progress) as bar,
+            closing(self._clips.stream(recording)) as frames,
+            closing(map_stream(read, cut_windows(frames, windowing))) as readings,
+            tqdm(desc=progress, total=round(recording.timing.end_seconds), unit="s", disable=not progress) as bar,
         ):
-            readings = _counted(map_stream(read, cut_windows(frames, windowing)), bar)
-            segments = list(timeline_segments(readings, self._model.verdict))
+            segments = list(timeline_segments(_counted(readings, bar), self._model.verdict))
         if not segments:
             raise VideoError("none of its frames can be decoded")
         return segments
+
+
+def _warn(video: str | Path, text: str) -> None:
+    if text:
+        logger.warning("%s: %s", printable(video), text)
 
 
 def _counted(readings: Iterator[Reading], bar: tqdm) -> Iterator[Reading]:

@@ -20,7 +20,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class TimedVerdict(Verdict):
-    """A segment of a video, timed from its first frame."""
+    """A segment of a video, on the player's clock."""
 
     start_seconds: float
     end_seconds: float
@@ -28,7 +28,7 @@ class TimedVerdict(Verdict):
 
 @dataclass(frozen=True)
 class Reading:
-    """What the model made of one window."""
+    """The model's output for one window."""
 
     place: Place
     vector: torch.Tensor
@@ -36,14 +36,20 @@ class Reading:
 
 
 def timeline_segments(readings: Iterable[Reading], judge: Callable[[torch.Tensor], Verdict]) -> Iterator[TimedVerdict]:
-    """Segments that follow each other with no gap, each with another label than the one before."""
+    """Segments that follow each other with different labels, or lie on either side of a pause or a hole."""
     shots = groupby(readings, attrgetter("place.shot"))
-    pieces = chain.from_iterable(_judged(shot, judge) for _, shot in shots)
-    return (_joined(label, run) for label, run in groupby(pieces, attrgetter("label")))
+    run: list[TimedVerdict] = []
+    for piece in chain.from_iterable(_judged(shot, judge) for _, shot in shots):
+        if run and (piece.label != run[-1].label or piece.start_seconds > run[-1].end_seconds):
+            yield _joined(run)
+            run = []
+        run.append(piece)
+    if run:
+        yield _joined(run)
 
 
 def _judged(shot: Iterable[Reading], judge: Callable[[torch.Tensor], Verdict]) -> Iterator[TimedVerdict]:
-    """Each window of one shot speaks for the time that is nearer to its middle than to another's."""
+    """Each moment of a shot gets the verdict of the window whose middle is nearest."""
     for (before, reading), (_, after) in pairwise(pairwise(chain([None], shot, [None]))):
         assert reading is not None
         place = reading.place
@@ -55,7 +61,7 @@ def _judged(shot: Iterable[Reading], judge: Callable[[torch.Tensor], Verdict]) -
 
 
 def _smoothed(reading: Reading, neighbours: list[Reading]) -> torch.Tensor:
-    """A neighbour counts by the chance that it shows the same class: it settles a doubt, but blurs no change.
+    """Each neighbour is weighted by the probability that it shows the same class, so a real change stays sharp.
 
     Vectors are averaged, not probabilities, so that the unknown score is smoothed too and keeps its threshold.
     """
@@ -63,14 +69,13 @@ def _smoothed(reading: Reading, neighbours: list[Reading]) -> torch.Tensor:
     return weights @ torch.stack([each.vector for each in (reading, *neighbours)]) / weights.sum()
 
 
-def _joined(label: str, run: Iterator[TimedVerdict]) -> TimedVerdict:
-    first = last = next(run)
+def _joined(run: list[TimedVerdict]) -> TimedVerdict:
     seconds_by_class: dict[str | None, float] = defaultdict(float)
     confident_seconds = 0.0
-    for last in chain([first], run):
-        seconds_by_class[last.best_class] += last.end_seconds - last.start_seconds
-        confident_seconds += last.confidence * (last.end_seconds - last.start_seconds)
+    for piece in run:
+        seconds_by_class[piece.best_class] += piece.end_seconds - piece.start_seconds
+        confident_seconds += piece.confidence * (piece.end_seconds - piece.start_seconds)
     seconds = sum(seconds_by_class.values())
-    confidence = confident_seconds / seconds if seconds else first.confidence
+    confidence = confident_seconds / seconds if seconds else run[0].confidence
     best_class = max(seconds_by_class, key=seconds_by_class.__getitem__)
-    return TimedVerdict(label, confidence, best_class, first.start_seconds, last.end_seconds)
+    return TimedVerdict(run[0].label, confidence, best_class, run[0].start_seconds, run[-1].end_seconds)

@@ -1,5 +1,6 @@
 """Cutting a stream of frames into windows, none of which straddles two shots."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -31,8 +32,11 @@ class Frame:
 
 
 def number_shots(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:
-    """Each frame after the number of its shot. Motion, a flash or a fade changes several frames, and is no cut."""
-    shot, shot_start_seconds = 0, 0.0
+    """Each frame after the number of its shot, which a cut, a pause or a hole ends.
+
+    Motion, a flash or a fade changes several frames, and is no cut.
+    """
+    shot, shot_start_seconds, end_seconds = -1, 0.0, -math.inf
     around: deque[tuple[Frame | None, float]] = deque([(None, 0.0)] * 2 * NEIGHBOURS, maxlen=2 * NEIGHBOURS + 1)
     for entry in chain(_with_changes(frames), [(None, 0.0)] * NEIGHBOURS):
         around.append(entry)
@@ -41,8 +45,10 @@ def number_shots(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:
             continue
         usual_change = max(other for at, (_, other) in enumerate(around) if at != NEIGHBOURS)
         stands_out = change > max(MIN_CHANGE, MIN_CHANGE_RATIO * usual_change)
-        if stands_out and frame.start_seconds - shot_start_seconds >= MIN_SHOT_SECONDS:
+        follows_gap = frame.start_seconds > end_seconds
+        if follows_gap or (stands_out and frame.start_seconds - shot_start_seconds >= MIN_SHOT_SECONDS):
             shot, shot_start_seconds = shot + 1, frame.start_seconds
+        end_seconds = frame.end_seconds
         yield shot, frame
 
 
@@ -85,7 +91,7 @@ def _shot_windows(frames: Iterator[Frame], windowing: Windowing) -> Iterator[lis
     held = deque([next(frames)])
     due_seconds = held[0].start_seconds
     for frame in frames:
-        # Slow footage, or a gap, lets several windows fall due at once, and leaves some of them no frame.
+        # Slow footage lets several windows fall due at once, and leaves some of them no frame.
         while frame.start_seconds - due_seconds >= MAX_STRETCH * length_seconds:
             if window := [each for each in held if 0 <= each.start_seconds - due_seconds < length_seconds]:
                 yield window

@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from ncd.video.sampling import Sampling
+
 ZERO_FLOW_LEVEL = 128
 FLOW_LEVELS = 127
 BLOCK_BYTES = tarfile.BLOCKSIZE
@@ -92,6 +94,10 @@ class Clip:
     def flow(self, position: int) -> np.ndarray:
         """float32 `[2, H, W]`: x and y in pixels per step."""
         return decode_flow(self._files[f"flow_{position:05d}.jpg"], self._flow_bounds[position])
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return Sampling(**json.loads(bytes(self._files["frames.json"])))
 
     @cached_property
     def aspect(self) -> float:

@@ -3,20 +3,20 @@
 import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from ncd.core.hashes import no_content_hash
 from ncd.core.store import Cache, Entries
-from ncd.errors import NcdError
-from ncd.video.clip import encode_frame, pack, unpack
-from ncd.video.frames import selected_frames
-from ncd.video.media import Media
+from ncd.errors import NcdError, TransientError, printable
+from ncd.video.clip import Clip, encode_frame, pack
+from ncd.video.frames import Frames, sampled_frames
+from ncd.video.media import Media, damage_text
 from ncd.video.process import Segment, VideoError
 from ncd.video.sampling import DecodeParams, Sampling, sample_snippets
-from ncd.video.timeline import frame_times
+from ncd.video.timeline import IN_A_HOLE, frame_times
 
 logger = logging.getLogger(__name__)
 
@@ -36,14 +36,24 @@ def decode_dataset(
     sources = {clip.key: clip.source(root) for clip in clips}
     failures = cache.fill(items, partial(decode_clips, params=params), CLIPS_PER_PROCESS, sources)
     frames = Entries(cache, {key: key for key in items if key not in failures})
-    return frames, {key: stored_sampling(frames.path(key).read_bytes()) for key in frames.names}, failures
+    samplings = {key: stored_sampling(frames.path(key).read_bytes()) for key in frames.names}
+    for clip in clips:
+        if sampling := samplings.get(clip.key):
+            if damage := damage_text(sampling.holes, sampling.is_cut):
+                logger.warning("%s: %s", printable(clip.path), damage)
+        elif sources[clip.key].content_hash == no_content_hash(clip.path):
+            # The scan could not read it either. Once it can, the clip gets a new key, which reruns the decoding.
+            failures[clip.key] = VideoError(str(failures[clip.key]))
+    return frames, samplings, failures
 
 
 def refuse_many_bad_clips(clips: Sequence[Media], failures: Mapping[str, NcdError], params: DecodeParams) -> None:
     """Name each bad clip, and raise if they are too many. One is allowed in however small a dataset."""
-    bad = [f"{clip.path}: {failures[clip.key]}" for clip in clips if clip.key in failures]
-    for line in bad:
-        logger.warning("skipped %s", line)
+    lines = [f"{_name(clip)}: {failures[clip.key]}" for clip in clips if clip.key in failures]
+    for line in lines:
+        logger.warning("skipped %s", printable(line))
+    # One hole can take many windows of a recording that is otherwise sound.
+    bad = lines if len(lines) == len(clips) else [line for line in lines if not line.endswith(IN_A_HOLE)]
     allowed = max(params.max_bad_share * len(clips), 1) if params.max_bad_share else 0
     if len(bad) > allowed or len(bad) == len(clips):
         raise NcdError(
@@ -52,8 +62,15 @@ def refuse_many_bad_clips(clips: Sequence[Media], failures: Mapping[str, NcdErro
         )
 
 
+def _name(clip: Media) -> str:
+    if not clip.start_seconds and clip.end_seconds is None:
+        return clip.path
+    end = f"to {clip.end_seconds:g} s" if clip.end_seconds else "s on"
+    return f"{clip.path} from {clip.start_seconds or 0:g} {end}"
+
+
 def stored_sampling(members: bytes) -> Sampling:
-    return Sampling(**json.loads(bytes(unpack(members)["frames.json"])))
+    return Clip(members).sampling
 
 
 def decode_clips(
@@ -62,19 +79,19 @@ def decode_clips(
     """Each clip's sampled frames as tar members, or why it cannot be read."""
     results: dict[str, bytes | VideoError] = {}
     readable = []
-    for (key, segment), times in zip(clips, frame_times([s for _, s in clips], by_decoding), strict=True):
-        if isinstance(times, VideoError):
-            results[key] = times
+    for (key, segment), timing in zip(clips, frame_times([s for _, s in clips], by_decoding), strict=True):
+        if isinstance(timing, VideoError):
+            results[key] = timing
         else:
-            readable.append((key, segment, sample_snippets(times, params)))
-    selections = [(segment, sampling.distinct_numbers()) for _, segment, sampling in readable]
-    with selected_frames(selections, params.short_side, grey=False) as decoded:
+            readable.append((key, segment, sample_snippets(timing, params)))
+    with sampled_frames([clip[1:] for clip in readable], params.short_side, grey=False) as decoded:
         for (key, segment, sampling), frames in zip(readable, decoded, strict=True):
-            if not isinstance(frames, VideoError):
+            if isinstance(frames, Frames) and (by_decoding or not frames.had_errors):
                 results[key] = frame_members(key, sampling, frames, params.jpeg_quality)
-            elif by_decoding:
+            elif isinstance(frames, VideoError) and (by_decoding or isinstance(frames, TransientError)):
                 results[key] = frames
             else:
+                # Some packets gave no frame, so the frames are counted again.
                 (results[key],) = decode_clips([(key, segment)], params, by_decoding=True)
     return [results[key] for key, _ in clips]
 
@@ -83,4 +100,4 @@ def frame_members(key: str, sampling: Sampling, frames: Iterable[np.ndarray], jp
     """Tar members for the RGB `frames` `[H, W, 3]` that have `sampling.distinct_numbers()`."""
     images = [encode_frame(frame, jpeg_quality) for frame in frames]
     files = {f"frame_{order:05d}.jpg": images[at] for order, at in enumerate(sampling.positions().flat)}
-    return pack(key, {"frames.json": json.dumps(asdict(sampling)).encode(), **files})
+    return pack(key, {"frames.json": json.dumps(sampling.plain()).encode(), **files})

@@ -2,26 +2,37 @@
 
 import math
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
+from ncd.errors import TransientError
+from ncd.video.colour import tone_mapping
+from ncd.video.index import Index
+from ncd.video.index_cache import index_of, indexes
 from ncd.video.process import (
     MAX_COMMAND_CHARACTERS,
+    Input,
     Job,
     Process,
     Segment,
     VideoError,
-    checked_size,
     command_line,
     first_error,
     run_jobs,
 )
-from ncd.video.timeline import frame_times, is_cut_avi
+from ncd.video.sampling import Sampling
+from ncd.video.seeking import (
+    RESTAMPING,
+    frame_range,
+    frames_input,
+    whole_input,
+)
+from ncd.video.timeline import timing_of
 
 
 def scale_filter(short_side: int | None = None, enlarge: bool = False) -> str:
@@ -38,7 +49,8 @@ class Frames:
     They are read and not mapped, because Windows cannot delete a file that an array still maps.
     """
 
-    def __init__(self, counts: Mapping[Path, int]) -> None:
+    def __init__(self, counts: Mapping[Path, int], had_errors: bool) -> None:
+        self.had_errors = had_errors  # so frames may have been dropped, and these may be others than were meant
         self._places: list[tuple[Path, int]] = []
         for path, count in counts.items():
             with path.open("rb") as images:
@@ -58,45 +70,69 @@ class Frames:
 
 
 @contextmanager
-def selected_frames(
-    selections: Sequence[tuple[Segment, Sequence[int]]], short_side: int, grey: bool
+def sampled_frames(
+    clips: Sequence[tuple[Segment, Sampling]], short_side: int, grey: bool
 ) -> Iterator[list[Frames | VideoError]]:
-    """Decode the frames with the given rising numbers from each clip."""
+    """Decode each clip's frames that have its sampling's `distinct_numbers()`."""
     with tempfile.TemporaryDirectory() as folder:
-        jobs = [
-            [
-                Job(
-                    segment,
-                    Path(folder, f"{position}-{part[0]}"),
-                    _image_options(segment, [f"select='{_any_of(part)}'", scale_filter(short_side)], grey)
-                    | {"frames:v": len(part)},
-                )
-                for part in _short_parts(numbers)
-            ]
-            for position, (segment, numbers) in enumerate(selections)
+        sources = _inputs([segment for segment, _ in clips], Path(folder))
+        jobs: list[list[Job]] = [[] for _ in clips]
+        for position, (source, (_, sampling)) in enumerate(zip(sources, clips, strict=True)):
+            if isinstance(source, Input):
+                for part in _short_parts(sampling.distinct_numbers()):
+                    filters = [f"select='{_any_of(part)}'", scale_filter(short_side), *tone_mapping(sampling.hdr)]
+                    options = _image_options(source, filters, grey) | {"frames:v": len(part)}
+                    jobs[position].append(Job(source, Path(folder, f"{position}-{part[0]}"), options))
+        logs = iter(run_jobs(list(chain.from_iterable(jobs))))
+        yield [
+            _written_frames(parts, [log.error for log in islice(logs, len(parts)) if log.error])
+            if isinstance(source, Input)
+            else source
+            for source, parts in zip(sources, jobs, strict=True)
         ]
-        errors = iter(run_jobs(list(chain.from_iterable(jobs))))
-        yield [_written_frames(parts, max(islice(errors, len(parts)))) for parts in jobs]
 
 
-def stream_frames(segment: Segment, filters: Sequence[str], grey: bool) -> Iterator[np.ndarray]:
-    """Yield every frame that passes the ffmpeg `filters`, one at a time, as uint8 `[H, W]` or `[H, W, 3]`.
+def _inputs(segments: Sequence[Segment], folder: Path) -> list[Input | VideoError]:
+    sources: dict[Segment, Input | VideoError] = {
+        segment: source for segment in segments if segment.is_whole and (source := whole_input(segment.path))
+    }
+    others = [segment for segment in segments if segment not in sources]
+    for segment, index in zip(others, indexes([segment.path for segment in others]), strict=True):
+        try:
+            if isinstance(index, VideoError):
+                raise index
+            if not (frames := frame_range(index, segment)):
+                raise VideoError("it has no frames in that span")
+            sources[segment] = frames_input(index, frames, folder)
+        except VideoError as error:
+            sources[segment] = error
+    return [sources[segment] for segment in segments]
 
-    A truncated file raises `VideoError` after its last frame. `frame_times` tells of that beforehand.
-    """
-    checked_size(segment.path)
-    output = segment.stream(threads=0).output("pipe:", **_image_options(segment, filters, grey))
-    with Process(command_line([output])) as process:
+
+def stream_frames(segment: Segment, filters: Sequence[str], grey: bool) -> Generator[np.ndarray, None, None]:
+    """A clip's frames after the ffmpeg `filters`, one at a time, as uint8 `[H, W]` or `[H, W, 3]`."""
+    index = index_of(segment.path)
+    timing_of(index, segment)
+    frames = frame_range(index, segment)
+    with tempfile.TemporaryDirectory() as folder:
+        source = frames_input(index, frames, Path(folder))
+        with closing(decode_stream(index, source, filters, grey, Path(folder))) as images:
+            yield from islice(images, None if segment.is_whole else len(frames))
+
+
+def decode_stream(
+    index: Index, source: Input, filters: Sequence[str], grey: bool, folder: Path
+) -> Generator[np.ndarray, None, None]:
+    """`folder` is ffmpeg's working folder."""
+    options = _image_options(source, [*filters, *tone_mapping(index.hdr)], grey)
+    with Process(command_line([source.stream(threads=0).output("pipe:", **options)]), folder) as process:
         while (frame := _next_frame(process)) is not None:
             yield frame
         log, status = process.finish()
-    message = first_error(log, status, segment.path)
-    # ffmpeg ends well both on a truncated file and after damage that it has concealed.
-    damaged = message or is_cut_avi(segment.path)
-    if damaged and isinstance(verdict := frame_times([segment])[0], VideoError):
-        raise verdict
-    if status:
-        raise VideoError(message)
+    error = first_error(log, status, source.path)
+    # ffmpeg fails when most frames cannot be decoded, which leaves the others as good as they were.
+    if error and (isinstance(error, TransientError) or (status and not index.is_damaged)):
+        raise error
 
 
 def _next_frame(process: Process) -> np.ndarray | None:
@@ -113,14 +149,13 @@ def _short_parts(numbers: Sequence[int]) -> list[Sequence[int]]:
     return _short_parts(numbers[: len(numbers) // 2]) + _short_parts(numbers[len(numbers) // 2 :])
 
 
-def _image_options(segment: Segment, filters: Sequence[str], grey: bool) -> dict[str, Any]:
+def _image_options(source: Input, filters: Sequence[str], grey: bool) -> dict[str, Any]:
     # Netpbm images state their own size, which rotation and scaling decide inside ffmpeg.
-    # Restamping the frames at one a second passes each through exactly once, in every version of ffmpeg.
     return {
         "format": "image2pipe",
         "vcodec": "pgm" if grey else "ppm",
         "pix_fmt": "gray" if grey else "rgb24",
-        "vf": ",".join([*segment.cut_filters(), *filters, "settb=1", "setpts=N"]),
+        "vf": ",".join([*source.filters, *filters, *RESTAMPING]),
         "r": 1,
     }
 
@@ -142,8 +177,10 @@ def _read_header(images: IO[bytes]) -> tuple[int, ...]:
     return (int(height), int(width)) + (() if kind == b"P5" else (3,))
 
 
-def _written_frames(jobs: Sequence[Job], message: str) -> Frames | VideoError:
+def _written_frames(jobs: Sequence[Job], errors: Sequence[VideoError]) -> Frames | VideoError:
+    if transient := [error for error in errors if isinstance(error, TransientError)]:
+        return transient[0]
     try:
-        return Frames({job.target: job.options["frames:v"] for job in jobs})
+        return Frames({job.target: job.options["frames:v"] for job in jobs}, bool(errors))
     except VideoError as error:
-        return VideoError(message) if message else error
+        return errors[0] if errors else error

@@ -1,4 +1,4 @@
-"""Running ffmpeg on several clips at once, because starting it costs more than decoding a short clip."""
+"""Running ffmpeg: on several clips at once, because starting it costs more than decoding a short clip."""
 
 import math
 import os
@@ -11,45 +11,56 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, Self
 
 import ffmpeg
 
 from ncd.core.parallel import cancellation, raise_if_cancelled
-from ncd.errors import NcdError
+from ncd.errors import NcdError, TransientError
 
 # Each clip of a batch holds a decoder open, and only small files gain from sharing a process.
 BATCH_BYTES = 16 << 20
+# Windows takes a command line of 32,767 characters, quotes included.
+MAX_COMMAND_CHARACTERS = 24_000
 TIMEOUT_SECONDS = 120.0
 TIMEOUT_SECONDS_PER_MEGABYTE = 10.0
 WATCH_SECONDS = 0.1
-# Windows takes a command line of 32,767 characters, quotes included.
-MAX_COMMAND_CHARACTERS = 24_000
-GLOBAL_OPTIONS = ("-nostdin", "-y", "-loglevel", "error", "-filter_threads", "1")
-# ffmpeg counts a length from the first frame and not from the start, so it reads on and a filter cuts.
-OVERRUN_SECONDS = 0.5
-# Seeking to the very beginning skips the first key frame in some files.
-MIN_SEEK_SECONDS = 0.5
-# A frame shown exactly at a segment's end belongs to the next, whichever way the floats round.
-ROUNDING_SECONDS = 1e-6
-# Transport streams (plain, and with time codes as in .m2ts), program streams and bare video streams.
-MPEG_STREAM_START = re.compile(rb"(.{4})?G.{187}(.{4})?G.{187}(.{4})?G|\x00\x00\x01[\xba\xb3]", re.DOTALL)
+LOG_OPTIONS = ("-hide_banner", "-loglevel", "level+info")
+GLOBAL_OPTIONS = ("-nostdin", "-y", "-nostats", *LOG_OPTIONS, "-filter_threads", "1")
+ERROR_LINE = re.compile(r"^(?:\[[^\]\n]*\] )*?\[(?:error|fatal|panic)\] +(\S.*)", re.MULTILINE)
+# The system's errors that say nothing about a file's content.
+SYSTEM_ERROR = re.compile(
+    "Input/output error|I/O error|No such (file|device)|Permission denied|Stale (NFS )?file handle|Host is down|"
+    "timed out|not connected|temporarily unavailable|Cannot allocate memory|Too many open files"
+)
 
 
 class VideoError(NcdError):
-    """One video cannot be read. The message is the reason, without the path."""
+    """One video cannot be read. The message is the `reason`, after the `path` if there is one."""
+
+    def __init__(self, reason: str, path: str | Path | None = None) -> None:
+        super().__init__(reason if path is None else f"{path}: {reason}")
+        self.reason = reason
+        self.path = path
+
+    def naming(self, path: str | Path) -> Self:
+        return type(self)(self.reason, path)
 
 
-class FfmpegTimeoutError(VideoError):
+class TransientVideoError(VideoError, TransientError):
+    """The machine failed, and the video may be sound."""
+
+
+class FfmpegTimeoutError(TransientVideoError):
     """ffmpeg hung."""
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A video file, or the frames of it that are shown from one time until before another."""
+    """A video file, or the frames of it that a player shows from one time until before another."""
 
     path: Path
     start_seconds: float | None = None
@@ -59,37 +70,45 @@ class Segment:
     def is_whole(self) -> bool:
         return not self.start_seconds and self.end_seconds is None
 
-    @property
-    def length_seconds(self) -> float | None:
-        """Frames shown this long after the start, or later, are left out."""
-        if self.end_seconds is None:
-            return None
-        return self.end_seconds - (self.start_seconds or 0) - ROUNDING_SECONDS
+
+@dataclass(frozen=True)
+class Input:
+    """A file as ffmpeg is to read it: with these options, and through these filters first."""
+
+    path: Path
+    options: dict[str, Any] = field(default_factory=dict)
+    filters: tuple[str, ...] = ()
 
     def stream(self, threads: int = 1) -> Any:
-        """The first video stream that is not cover art, timed from the start. `cut_filters` make it exact."""
+        """The first video stream that is not cover art."""
+        # A relative name with a leading dash or a colon would be read as an option or a protocol.
+        # Bytes, because ffmpeg-python fails on a name that is not UTF-8.
+        name = os.fsencode(self.path.absolute())
         # Rebuilding the filters when the frame size changes would restart their frame count.
-        options: dict[str, float | str] = {"threads": threads, "reinit_filter": 0}
-        if not self.is_whole:
-            options |= _seek_options(self.path, self.start_seconds or 0, self.length_seconds)
-        return _video_stream(self.path, **options)
-
-    def cut_filters(self) -> list[str]:
-        return [] if self.is_whole else [f"select='between(t,0,{self.length_seconds or math.inf:f})'"]
+        return ffmpeg.input(name, threads=threads, reinit_filter=0, **self.options)["V:0"]
 
 
 @dataclass(frozen=True)
 class Job:
-    segment: Segment
-    target: Path
+    input: Input
+    target: Path  # its folder is ffmpeg's working folder
     options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Log:
+    """What ffmpeg said of one input."""
+
+    error: VideoError | None = None
+    description: str = ""  # of the video stream: its codec, colours and size
+    has_corrupt_packet: bool = False  # which to ffprobe is no error
 
 
 def find_program(name: str) -> str:
     program = shutil.which(name)
     if program is None:
         raise NcdError(f"{name} is not on the PATH; install ffmpeg with your package manager or `make setup`")
-    return program
+    return str(Path(program).absolute())
 
 
 def command_line(outputs: Sequence[Any], *options: str) -> list[str]:
@@ -97,18 +116,24 @@ def command_line(outputs: Sequence[Any], *options: str) -> list[str]:
     return [find_program("ffmpeg"), *GLOBAL_OPTIONS, *options, *arguments]
 
 
-def checked_size(path: Path) -> int:
-    """The bytes in a file that can be opened. A pipe or a device is refused, as it could block for ever."""
+@contextmanager
+def reading(path: Path) -> Iterator[IO[bytes]]:
+    """A video's bytes. A pipe or a device is refused, as it could block for ever."""
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISREG(path.stat().st_mode):
             raise VideoError("it is not a regular file")
-        path.open("rb").close()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
-        raise VideoError(f"it cannot be opened: {error.strerror}") from None
-    if status.st_size == 0:
-        raise VideoError("the file is empty")
-    return status.st_size
+        raise TransientVideoError(f"it cannot be opened: {error.strerror}") from None
+
+
+def checked_size(path: Path) -> int:
+    """The bytes in a file that can be opened and is not empty."""
+    with reading(path) as file:
+        if size := file.seek(0, 2):
+            return size
+    raise VideoError("the file is empty")
 
 
 def timeout_seconds(size_bytes: int) -> float:
@@ -167,97 +192,95 @@ class Process:
                 self._process.kill()
 
 
-def run_program(command: Sequence[str], size_bytes: int = 0) -> subprocess.CompletedProcess[bytes]:
+def run_program(
+    command: Sequence[str], size_bytes: int = 0, folder: Path | None = None
+) -> subprocess.CompletedProcess[bytes]:
     """Run ffmpeg or ffprobe over this much video, and give up on it if it hangs."""
-    with Process(command) as process:
+    with Process(command, folder) as process:
         with process.waiting(size_bytes):
             output = process.output.read()
         log, status = process.finish()
     return subprocess.CompletedProcess(command, status, output, log)
 
 
-def run_jobs(jobs: Sequence[Job], *options: str) -> list[str]:
-    """Run the jobs and return ffmpeg's first error in each, or "" for none."""
+def run_ffprobe(source: Input, entries: str) -> tuple[str, Log]:
+    """A line such as `packet|pts=0|dts=0` for each section of the `entries`. Raises if the file cannot be opened."""
+    options = ["-select_streams", "V:0", "-show_entries", entries, "-of", "compact"]
+    if "format" in source.options:
+        options += ["-f", source.options["format"]]
+    command = [find_program("ffprobe"), *LOG_OPTIONS, *options, str(source.path.absolute())]
+    finished = run_program(command, checked_size(source.path))
+    error = first_error(finished.stderr, finished.returncode, source.path)
+    if error and (finished.returncode or isinstance(error, TransientError)):
+        raise error
+    log = Log(error, _description(finished.stderr, 0), b"Packet corrupt" in finished.stderr)
+    return finished.stdout.decode(errors="replace"), log
+
+
+def run_jobs(jobs: Sequence[Job], *options: str) -> list[Log]:
+    """Run the jobs, in as few processes as they allow. A batch with an error is halved until the error has an owner."""
     if not jobs:
         return []
     try:
-        size = sum(checked_size(job.segment.path) for job in jobs)
-        characters = sum(len(f"{job.segment.path.absolute()}{job}") for job in jobs)
-        if len(jobs) == 1 or (size <= BATCH_BYTES and characters <= MAX_COMMAND_CHARACTERS):
-            message = _run(jobs, options, size)
-            if len(jobs) == 1 or not message:
-                return [message] * len(jobs)
+        size = sum(checked_size(job.input.path) for job in jobs)
+        if len(jobs) == 1 or _can_share_process(jobs, size):
+            logs = _run(jobs, options, size)
+            if len(jobs) == 1 or not logs[0].error:
+                return logs
     except VideoError as error:
         if len(jobs) == 1:
             jobs[0].target.write_bytes(b"")
-            return [str(error)]
+            return [Log(error)]
         # Halving would wait for the same file again at each level.
         if isinstance(error, FfmpegTimeoutError):
-            return [message for job in jobs for message in run_jobs([job], *options)]
+            return [log for job in jobs for log in run_jobs([job], *options)]
     half = len(jobs) // 2
     return run_jobs(jobs[:half], *options) + run_jobs(jobs[half:], *options)
 
 
-def _run(jobs: Sequence[Job], options: Sequence[str], size_bytes: int) -> str:
+def _can_share_process(jobs: Sequence[Job], size_bytes: int) -> bool:
+    characters = sum(len(f"{job.input.path.absolute()}{job}") for job in jobs)
+    # -copyts applies to all of a process's inputs.
+    agree = len({"copyts" in job.input.options for job in jobs}) == 1
+    return agree and size_bytes <= BATCH_BYTES and characters <= MAX_COMMAND_CHARACTERS
+
+
+def _run(jobs: Sequence[Job], options: Sequence[str], size_bytes: int) -> list[Log]:
     for job in jobs:
         job.target.write_bytes(b"")
-    outputs = [job.segment.stream().output(str(job.target), threads=1, **job.options) for job in jobs]
-    finished = run_program(command_line(outputs, *options), size_bytes)
-    return first_error(finished.stderr, finished.returncode, jobs[0].segment.path)
+    outputs = [job.input.stream().output(str(job.target), threads=1, **job.options) for job in jobs]
+    command = command_line(outputs, *options)
+    finished = run_program(command, size_bytes, jobs[0].target.parent)
+    error = first_error(finished.stderr, finished.returncode, jobs[0].input.path)
+    # Jobs with one input share it, so inputs and jobs are not numbered alike.
+    paths = [path for option, path in pairwise(command) if option == "-i"]
+    return [Log(error, _description(finished.stderr, paths.index(str(job.input.path.absolute())))) for job in jobs]
 
 
-def first_error(log: bytes, status: int, path: Path) -> str:
+def _description(log: bytes, input_number: int) -> str:
+    # The inputs are described before the outputs, whose streams are numbered in the same way.
+    streams = re.finditer(rb"^\[info\] +Stream #%d:\d+\S*: Video: (.*)" % input_number, log, re.MULTILINE)
+    return next((line[1].decode(errors="replace") for line in streams if b"attached pic" not in line[1]), "")
+
+
+def first_error(log: bytes, status: int, path: Path) -> VideoError | None:
     """ffmpeg's first error, without memory addresses or the path, so that it reads the same on every run."""
-    text = log.decode(errors="surrogateescape").replace(f"{path.absolute()}: ", "").strip()
-    if "No space left on device" in text:
+    text = log.decode(errors="surrogateescape").replace(f"{path.absolute()}: ", "")
+    errors = [line.strip().encode(errors="replace").decode() for line in ERROR_LINE.findall(text)]
+    joined = "\n".join(errors)
+    if "No space left on device" in joined:
         raise NcdError("the disk is full: ffmpeg could not write its output")
-    if "matches no streams" in text:
-        return "it has no video stream"
-    if not text:
-        return f"ffmpeg ended with status {status}" if status else ""
-    line = text.splitlines()[0].encode(errors="replace").decode()
-    return re.sub(r"\[[^\]]* @ 0x[0-9a-f]+\] ", "", line)
-
-
-def _video_stream(path: Path, **options: float | str) -> Any:
-    # A relative name with a leading dash or a colon would be read as an option or a protocol.
-    # Bytes, because ffmpeg-python fails on a name that is not UTF-8.
-    return ffmpeg.input(os.fsencode(path.absolute()), **options)["V:0"]
-
-
-def _seek_options(path: Path, start_seconds: float, length_seconds: float | None) -> dict[str, str]:
-    """Read from a key frame before the start, with the clock at zero at the start."""
-    with path.open("rb") as file:
-        head = file.read(400)
-    lead_seconds = 0.0
-    if head.startswith(b"RIFF"):
-        # AVI stores no display times, so frames are stamped late by as many as the decoder holds back.
-        lead_seconds = _first_frame_seconds(_video_stream(path), vf="scale=2:2") or 0
-        start_seconds += lead_seconds
-    elif start_seconds and MPEG_STREAM_START.match(head):
-        lead_seconds = _key_frame_lead_seconds(path, start_seconds)
-    if start_seconds - lead_seconds < MIN_SEEK_SECONDS:
-        lead_seconds = start_seconds
-    options = {"ss": start_seconds - lead_seconds, "itsoffset": -lead_seconds}
-    if length_seconds is not None:
-        options["t"] = lead_seconds + length_seconds + OVERRUN_SECONDS
-    return {name: f"{seconds:f}" for name, seconds in options.items() if seconds}
-
-
-def _key_frame_lead_seconds(path: Path, start_seconds: float) -> float:
-    """How far before the start to seek in a stream with no index, where seeking lands between key frames."""
-    lead_seconds = 2.0
-    while lead_seconds < start_seconds:
-        stream = _video_stream(path, ss=f"{start_seconds - lead_seconds:f}")
-        key_frame_seconds = _first_frame_seconds(stream, c="copy")
-        if key_frame_seconds is not None and key_frame_seconds <= lead_seconds:
-            return lead_seconds
-        lead_seconds *= 3
-    return start_seconds
-
-
-def _first_frame_seconds(stream: Any, **options: str) -> float | None:
-    output = stream.output("pipe:", format="framecrc", vframes=1, **options)
-    listing = run_program(command_line([output])).stdout.decode(errors="replace")
-    first = re.search(r"^#tb 0: (\d+/\d+)$.*?^0, *(-?\d+), *(-?\d+),", listing, re.MULTILINE | re.DOTALL)
-    return float(Fraction(first[1]) * max(int(first[2]), int(first[3]))) if first else None
+    # ffmpeg catches SIGINT and SIGTERM, and ends with status 255.
+    if status < 0 or "Exiting normally, received signal" in text:
+        return TransientVideoError("ffmpeg was killed by a signal")
+    if missing := re.search(r"No such filter: '(\w+)", joined):
+        advice = "; HDR video needs it, so install a build with libzimg" if missing[1] == "zscale" else ""
+        return TransientVideoError(f"this ffmpeg lacks the {missing[1]} filter{advice}")
+    if "matches no streams" in joined:
+        return VideoError("it has no video stream")
+    if not errors:
+        # A loader's or a shell's message has no level.
+        plain = next((line for line in text.splitlines() if line and not line.startswith("[")), "")
+        return TransientVideoError(plain.strip() or f"ffmpeg ended with status {status}") if status else None
+    reason = re.sub(r"\[[^\]]* @ (0x)?[0-9a-f]+\] ", "", errors[0])
+    return TransientVideoError(reason) if SYSTEM_ERROR.search(reason) else VideoError(reason)

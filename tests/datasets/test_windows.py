@@ -8,7 +8,7 @@ from ncd.core.hashes import content_hashes
 from ncd.datasets.clips import Listed
 from ncd.datasets.scan import scan
 from ncd.datasets.split import draw_split
-from ncd.datasets.windows import Duration, Windowing, durations
+from ncd.datasets.windows import Windowing, durations
 from ncd.video.decode import segments_by_key
 from ncd.video.timeline import frame_times
 from tests.video.footage import film
@@ -56,7 +56,7 @@ def test_only_long_unlabelled_clips_are_cut(root, store, listed, spans):
 def test_every_window_has_frames_and_every_frame_one_window(root, store, name, windows, frames):
     media, _ = scanned(root, store, Listed(name))
     assert len(media) == windows
-    assert sum(map(len, frame_times(list(segments_by_key(root, media).values())))) == frames
+    assert sum(len(timing.seconds) for timing in frame_times(list(segments_by_key(root, media).values()))) == frames
 
 
 def test_windows_share_a_group_and_only_synchronous_ones_a_performance(root, store, split_params):
@@ -94,4 +94,4 @@ def test_a_file_that_was_away_is_measured_once_it_is_back(root, tmp_path):
     shutil.copy(root / "short.mkv", files[name])
     assert "changed" in durations(files, tmp_path)[name].error
     shutil.copy(root / "long.mkv", files[name])
-    assert durations(files, tmp_path)[name] == Duration(10.0)
+    assert durations(files, tmp_path)[name].seconds == 10

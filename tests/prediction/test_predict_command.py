@@ -13,6 +13,7 @@ from ncd.prediction.output import formatted
 from ncd.prediction.predictor import Predictor
 from ncd.prediction.segments import TimedVerdict
 from tests.video.footage import drift, film
+from tests.video.mishaps import FILES, make
 
 
 def ncd_predict(*arguments):
@@ -84,3 +85,10 @@ def test_the_table_shows_clock_times():
         "video   start        end  label    confidence  best class",
         "a.mp4  1:00.0  1:02:05.5  unknown        0.91  walk",
     ]
+
+
+def test_a_short_video_gets_no_label_in_its_hole(model_file, tmp_path, caplog):
+    video = make(tmp_path / "hole.mov", FILES["mpeg4.mov"][0], "hole").path
+    rows = json.loads(ncd_predict(video, "--model", model_file, "--format", "json").stdout)
+    assert [(row["start_seconds"], row["end_seconds"]) for row in rows] == [(0, 2.4), (4.4, 8)]
+    assert "hole.mov: its frames from 2.40 to 4.40 s cannot be decoded" in caplog.text

@@ -6,15 +6,17 @@ from ncd.core.arrays import read_arrays, write_arrays
 from ncd.datasets.names import UNKNOWN
 from ncd.errors import NcdError
 from ncd.evaluation.results import MODEL_FILE, Results
+from ncd.methods.model_file import FORMAT
 from ncd.methods.open_world.model import OpenWorld
 from ncd.prediction.options import Windowing
 from ncd.prediction.predictor import Predictor
 from ncd.training.clips import ClipInputs
 from ncd.video.process import Segment, VideoError
 from ncd.video.shards import Shards
-from ncd.video.timeline import duration_seconds, frame_times
+from ncd.video.timeline import frame_times
 from ncd.workflow import paths
-from tests.video.footage import drift, film, run_ffmpeg
+from tests.video.footage import drift, film, numbered, run_ffmpeg, spoil
+from tests.video.mishaps import FILES, make
 
 
 def assert_as_evaluated(verdicts, results):
@@ -52,7 +54,7 @@ def test_joined_and_padded_clips_keep_their_classes(predictor, held_out_videos, 
 
     segments = predictor.timeline(joined, Windowing(window_seconds=10))
     alone = predictor.predict_many(videos)
-    ends = np.cumsum([duration_seconds(times) for times in frame_times([Segment(video) for video in videos])])
+    ends = np.cumsum([timing.end_seconds for timing in frame_times([Segment(video) for video in videos])])
     assert [segment.label for segment in segments] == [verdict.label for verdict in alone]
     assert [segment.end_seconds for segment in segments] == pytest.approx(ends, abs=0.02)
     assert [segment.confidence for segment in segments] == pytest.approx([v.confidence for v in alone], abs=0.1)
@@ -69,14 +71,15 @@ def test_a_timeline_covers_footage_with_no_cuts(predictor, tmp_path, seconds, ra
 def test_a_bad_video_raises_its_reason(predictor, tmp_path):
     (tmp_path / "empty.mp4").touch()
     for judge in (predictor.predict, predictor.timeline):
-        with pytest.raises(VideoError, match="empty"):
+        with pytest.raises(VideoError, match="empty") as caught:
             judge(tmp_path / "empty.mp4")
+        assert str(caught.value) == f"{tmp_path / 'empty.mp4'}: the file is empty"
 
 
 def test_any_other_file_than_a_model_gives_one_line(finished_project, model_file, tmp_path):
     (tmp_path / "truncated").write_bytes(model_file.read_bytes()[:-100])
     (tmp_path / "text").write_text("not a model at all")
-    arrays, header = read_arrays(model_file)
+    arrays, header = read_arrays(model_file, FORMAT)
     write_arrays(tmp_path / "no_weights", {}, **header)
     write_arrays(tmp_path / "no_settings", arrays, **header | {"settings": {}})
     write_arrays(tmp_path / "other_module", arrays, **header | {"method": "ncd.open_world.absent"})
@@ -86,3 +89,30 @@ def test_any_other_file_than_a_model_gives_one_line(finished_project, model_file
             Predictor.load(path)
         assert str(path) in str(caught.value)
         assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "mishap", "spans", "note"),
+    [
+        ("h264.ts", "joined pause", [(0, 2.4), (4.4, 8)], "no frames from 2.40 to 4.40 s"),
+        ("h264.ts", "reset", [(0, 8)], ""),
+        ("h264.mkv", "late", [(2.4, 8)], "no frames from 0.00 to 2.41 s"),
+        ("h264.mp4", "hole", [(0, 2.4), (4.4, 8)], "from 2.40 to 4.40 s cannot be decoded"),
+        ("mpeg4.mov", "hole", [(0, 2.4), (4.4, 8)], "from 2.40 to 4.40 s cannot be decoded"),
+    ],
+)
+def test_a_timeline_follows_the_player_and_labels_no_gap(predictor, tmp_path, caplog, name, mishap, spans, note):
+    segments = predictor.timeline(make(tmp_path / name, FILES[name][0], mishap).path)
+    np.testing.assert_allclose(covered(segments), spans, atol=0.02)
+    assert note in caplog.text and bool(note) == bool(caplog.text)
+
+
+def test_fast_footage_is_labelled_up_to_the_edges_of_a_hole(predictor, tmp_path):
+    video = spoil(numbered(tmp_path / "fast.mov", range(400), "-c:v mpeg4 -g 1", rate=100), range(101, 203))
+    np.testing.assert_allclose(covered(predictor.timeline(video)), [(0, 1.01), (2.03, 4)], atol=1e-3)
+
+
+def covered(segments):
+    """The spans that have a label."""
+    edges = [edge for segment in segments for edge in (segment.start_seconds, segment.end_seconds)]
+    return np.reshape([edge for edge in edges if edges.count(edge) == 1], (-1, 2))

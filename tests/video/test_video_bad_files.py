@@ -2,12 +2,15 @@
 
 import os
 import shutil
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from ncd.errors import NcdError
-from ncd.video import process, timeline
+from ncd.core.parallel import map_stream
+from ncd.errors import NcdError, TransientError
+from ncd.video import process
 from ncd.video.decode import decode_dataset, refuse_many_bad_clips
 from ncd.video.frames import stream_frames
 from ncd.video.process import Segment, VideoError
@@ -15,11 +18,12 @@ from tests.video.footage import H264, counted, counter, film
 from tests.video.reading import decode_all, decode_params, frames_of, scanned
 
 TRUNCATED = {
-    "index_first.mp4": (f"{H264} -movflags faststart", "it is truncated"),
-    "index_last.mp4": (H264, "moov atom not found"),
-    "cut.avi": ("-c:v mpeg4 -q:v 2", "it is truncated"),
-    "cut.mkv": (H264, "it is truncated"),
-    "cut.webm": ("-c:v libvpx -deadline realtime", "it is truncated"),
+    "index_first.mp4": (f"{H264} -movflags faststart", "it is incomplete"),
+    "index_last.mp4": (H264, "it is incomplete"),
+    "cut.avi": ("-c:v mpeg4 -q:v 2", "it is incomplete"),
+    "cut.flv": ("-q:v 2", "it is incomplete"),
+    "cut.mkv": (H264, "it is incomplete"),
+    "cut.webm": ("-c:v libvpx -deadline realtime", "it is incomplete"),
 }
 
 
@@ -55,9 +59,9 @@ def test_truncated(tmp_path, good, name):
         (Path.touch, "the file is empty"),
         (lambda path: None, "No such file"),
         (lambda path: path.symlink_to(path), "it cannot be opened"),
-        (lambda path: path.write_text("<html>Not found</html>"), "moov atom not found"),
+        (lambda path: path.write_text("<html>Not found</html>"), "it is not a video"),
         (lambda path: film(path, "sine=d=0.2", ""), "it has no video stream"),
-        (os.mkfifo, "it is not a regular file"),
+        (getattr(os, "mkfifo", Path.mkdir), "it is not a regular file"),
     ],
     ids=["empty", "missing", "link loop", "web page", "audio only", "pipe"],
 )
@@ -68,32 +72,90 @@ def test_not_a_video(tmp_path, good, make, reason):
     assert_refused_when_streamed(path, reason)
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may read anything")
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() == 0, reason="the mode stops nobody here")
 def test_no_permission(tmp_path, good):
     path = Path(shutil.copy(good, tmp_path))
     path.chmod(0)
     assert_refused_alone(path, good, "Permission denied")
 
 
-def test_hanging(tmp_path, good, monkeypatch):
-    wrapper = tmp_path / "ffmpeg"
-    wrapper.write_text(
-        f'#!/bin/sh\ncase "$*" in *stuck.mp4*) exec sleep 60;; esac\nexec "{shutil.which("ffmpeg")}" "$@"\n'
-    )
-    wrapper.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+@pytest.fixture
+def faulty_ffmpeg(tmp_path, monkeypatch):
+    """Put before ffmpeg a script that runs the given shell commands for arguments that match a pattern."""
+    if sys.platform == "win32":
+        pytest.skip("needs a shell script")
+    real = shutil.which("ffmpeg")
+    wrapper = tmp_path / "bin" / "ffmpeg"
+    wrapper.parent.mkdir()
+    monkeypatch.setenv("PATH", str(wrapper.parent), prepend=os.pathsep)
+
+    def install(pattern: str, commands: str) -> Path:
+        wrapper.write_text(f'#!/bin/sh\ncase "$*" in {pattern}) {commands};; esac\nexec "{real}" "$@"\n')
+        wrapper.chmod(0o755)
+        return wrapper
+
+    return install
+
+
+@pytest.mark.parametrize("phase", ["framecrc", "image2pipe"])
+@pytest.mark.parametrize(
+    ("commands", "reason"),
+    [
+        ("kill -9 $$", "killed by a signal"),
+        ("echo '[error] Input/output error' >&2; exit 1", "Input/output error"),
+        ("echo 'libavcodec.so: cannot open shared object file' >&2; exit 127", "libavcodec.so"),
+    ],
+)
+def test_a_failure_of_the_machine_is_tried_again(tmp_path, good, faulty_ffmpeg, phase, commands, reason):
+    shutil.copy(good, tmp_path)
+    clips = scanned(tmp_path, "good.mp4")
+    wrapper = faulty_ffmpeg(f"*{phase}*", commands)
+    (error,) = decode_dataset(tmp_path, clips, decode_params(), tmp_path / "store")[2].values()
+    assert isinstance(error, TransientError) and reason in str(error)
+    wrapper.unlink()
+    assert not decode_dataset(tmp_path, clips, decode_params(), tmp_path / "store")[2]
+
+
+def test_only_a_file_that_the_scan_could_read_is_tried_again_when_away(tmp_path, good):
+    shutil.copy(good, tmp_path)
+    (tmp_path / "text.mp4").write_text("not a video")
+    clips = scanned(tmp_path, "good.mp4", "never.mp4", "text.mp4")
+    (tmp_path / "good.mp4").unlink()
+    failures = decode_dataset(tmp_path, clips, decode_params(), tmp_path / "store")[2]
+    assert [isinstance(failures[clip.key], TransientError) for clip in clips] == [True, False, False]
+
+
+def test_ending_a_map_early_stops_its_ffmpeg(tmp_path, good, faulty_ffmpeg):
+    stuck = Path(shutil.copy(good, tmp_path / "stuck.mp4"))
+    faulty_ffmpeg("*stuck.mp4*", f"touch '{tmp_path}/started'; exec sleep 100")
+
+    def interrupted():
+        yield [stuck]
+        while not (tmp_path / "started").exists():
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    started = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        list(map_stream(decode_all, interrupted()))
+    assert time.monotonic() - started < 20
+
+
+def test_hanging(tmp_path, good, faulty_ffmpeg, monkeypatch):
+    faulty_ffmpeg("*stuck.mp4*", "exec sleep 60")
     stuck = Path(shutil.copy(good, tmp_path / "stuck.mp4"))
     run_program = process.run_program
 
     # Only the stuck file gets little time, so a busy machine cannot fail the good one.
-    def run_with_timeout(command, size_bytes=0):
+    def run_with_timeout(command, *arguments):
         monkeypatch.setattr(process, "TIMEOUT_SECONDS", 0.1 if str(stuck) in command else 120)
-        return run_program(command, size_bytes)
+        return run_program(command, *arguments)
 
     monkeypatch.setattr(process, "run_program", run_with_timeout)
     assert_refused_alone(stuck, good, "ffmpeg gave no result")
+    faulty_ffmpeg("*image2pipe*", "exec sleep 60")
     monkeypatch.setattr(process, "TIMEOUT_SECONDS", 0.1)
-    assert_refused_when_streamed(stuck, "ffmpeg gave no result")
+    assert_refused_when_streamed(good, "ffmpeg gave no result")
 
 
 def test_too_wide(tmp_path, good):
@@ -108,15 +170,6 @@ def day_and_a_half(tmp_path) -> Path:
 
 def test_too_long(day_and_a_half, good):
     assert_refused_alone(day_and_a_half, good, "longer than the limit of 24 hours")
-
-
-def test_a_large_file_is_found_too_long_without_listing_it(day_and_a_half, good, monkeypatch):
-    monkeypatch.setattr(timeline, "SLOW_TO_LIST_BYTES", 0)
-    listed = []
-    run_jobs = timeline.run_jobs
-    monkeypatch.setattr(timeline, "run_jobs", lambda jobs, *rest: listed.extend(jobs) or run_jobs(jobs, *rest))
-    assert_refused_alone(day_and_a_half, good, "longer than the limit of 24 hours")
-    assert Segment(day_and_a_half) not in [job.segment for job in listed]
 
 
 def test_a_missing_ffmpeg_is_not_blamed_on_the_video(good, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Ordinary but awkward videos give the right pixels."""
 
 import os
+import sys
 from pathlib import Path
 
 import cv2
@@ -23,7 +24,7 @@ ENCODINGS = {
     "raw.avi": "-c:v rawvideo -pix_fmt bgr24",
     "av1.mp4": "-c:v libaom-av1 -cpu-used 8 -crf 4 -pix_fmt yuv420p",
     "vp9.webm": "-c:v libvpx-vp9 -lossless 1 -pix_fmt yuv420p",
-    "latin_tag.avi": "-c:v mpeg4 -q:v 1 -metadata title=" + os.fsdecode(b"caf\xe9"),
+    "latin_tag.avi": "-c:v mpeg4 -q:v 1 -metadata title=" + "caf\udce9",
     "late_clock.ts": f"{H264} -output_ts_offset 500",
 }
 
@@ -124,7 +125,7 @@ def test_awkward_relative_names(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     content = film(Path("plain.mp4"), counter(0.2)).read_bytes()
     names = ["-dash.mp4", "pipe:1.mp4", 'Mr. O\'B "x" #&()[]{}!;%d.MP4', "été 動画.mp4", "line\nbreak.mp4"]
-    paths = [Path(name) for name in names]
+    paths = [Path(name) for name in names if sys.platform != "win32" or not set(name) & set(':"\n')]
     for path in paths:
         path.write_bytes(content)
     for path, members in zip(paths, decode_all(paths), strict=True):

@@ -12,9 +12,13 @@ ENCODINGS = {
     "h264.mkv": f"{H264} -g 20",
     "h264.avi": f"{H264} -g 20",
     "b_frames.avi": "-c:v mpeg4 -q:v 1 -bf 2 -g 20",
+    "theora.ogv": "-q:v 8 -g 20",
+    "plain.y4m": "-pix_fmt yuv420p",
+    "mpeg2.mxf": "-q:v 1 -bf 2 -g 12",
     "h264.ts": f"{H264} -g 20",
     "one_key_frame.m2ts": f"{H264} -g 250 -sc_threshold 0",
-    # Noise gives frames a usual number of bytes; a program stream has one time for every 2 kB.
+    # A program stream has one timestamp for every 2 kB, and noise gives frames a usual number of bytes.
+    "tiny_frames.mpg": "-c:v mpeg2video -q:v 1 -bf 2 -g 12",
     "mpeg2.mpg": "-vf noise=alls=40:allf=t -c:v mpeg2video -q:v 1 -bf 2 -g 12",
 }
 SPANS = {

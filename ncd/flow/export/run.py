@@ -15,16 +15,17 @@ from tqdm import tqdm
 
 from ncd.core import machine
 from ncd.core.parallel import map_batches, map_stream, raise_if_cancelled
-from ncd.errors import NcdError
+from ncd.errors import NcdError, printable
 from ncd.flow import resolve_device, tvl1_stream
 from ncd.flow.export.outputs import Output, OutputError
 from ncd.flow.export.settings import ExportSettings
 from ncd.flow.export.sources import Source, name_clashes
 from ncd.flow.export.writers import saving_frames, write_flows
 from ncd.flow.settings import Tvl1Settings
-from ncd.video.frames import stream_frames
+from ncd.video.media import damage_text
 from ncd.video.process import Segment, VideoError
-from ncd.video.timeline import duration_seconds, frame_times
+from ncd.video.recording import Recording
+from ncd.video.timeline import frame_times
 
 # Backward flow is computed a window at a time, and a window's fields are held until it is done.
 WINDOW_PIXELS = 4_000_000
@@ -35,7 +36,7 @@ FALLBACK_FRAME_RATE = 25.0
 
 def flow_fields(
     rgb_frames: Iterator[np.ndarray], step: int, settings: Tvl1Settings, device: str, workers: int
-) -> Iterator[np.ndarray]:
+) -> Generator[np.ndarray, None, None]:
     """The flow from each frame to the one `step` later, or earlier if it is negative, in order of time."""
     frames = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in rgb_frames)
     gap = abs(step)
@@ -111,12 +112,13 @@ class _Run:
                 else:
                     self.outcome.current.append(source)
         tasks = {}
-        for source, times in zip(outputs, frame_times([Segment(source.video) for source in outputs]), strict=True):
+        for source, timing in zip(outputs, frame_times([Segment(source.video) for source in outputs]), strict=True):
             with self._naming_failure(source):
-                if isinstance(times, VideoError):
-                    raise times
-                frame_rate = len(times) / duration_seconds(times) if times[-1] else FALLBACK_FRAME_RATE
-                tasks[source] = _Task(source, outputs[source], len(times), frame_rate, source.video.stat().st_size)
+                if isinstance(timing, VideoError):
+                    raise timing
+                frames, shown_seconds = len(timing.seconds), float(np.sum(timing.ends - timing.seconds))
+                frame_rate = frames / shown_seconds if shown_seconds else FALLBACK_FRAME_RATE
+                tasks[source] = _Task(source, outputs[source], frames, frame_rate, source.video.stat().st_size)
         return [tasks.get(source) for source in sources]
 
     def _export(self, task: _Task, workers: int, bar: tqdm) -> None:
@@ -130,16 +132,21 @@ class _Run:
             frames = saving_frames(decoded, folder) if settings.rgb or settings.step == 0 else decoded
             if settings.step:
                 flows = flow_fields(frames, settings.step, settings.tvl1, self.device, workers)
-                write_flows(flows, folder, settings, task.frame_rate)
+                with closing(flows):
+                    write_flows(flows, folder, settings, task.frame_rate)
             elif not sum(1 for _ in frames):
                 raise VideoError("none of its frames can be decoded")
 
     def _frames(self, video: Path, bar: tqdm) -> Generator[np.ndarray, None, None]:
-        for frame in stream_frames(Segment(video), [self.settings.size_filter()], grey=False):
-            raise_if_cancelled()
-            with bar.get_lock():
-                bar.update()
-            yield frame
+        recording = Recording(video)
+        with closing(recording.frames([self.settings.size_filter()])) as frames:
+            for _, frame in frames:
+                raise_if_cancelled()
+                with bar.get_lock():
+                    bar.update()
+                yield frame
+        if damage := damage_text(recording.timing.holes, recording.timing.is_cut):
+            tqdm.write(printable(f"{video}: {damage}"), sys.stderr)
 
     @contextmanager
     def _naming_failure(self, source: Source) -> Iterator[None]:
@@ -154,7 +161,7 @@ class _Run:
 
     def _fail(self, source: Source, reason: str) -> None:
         self.outcome.failed.append(source)
-        tqdm.write(f"failed {source.video}: {reason}", sys.stderr)
+        tqdm.write(printable(f"failed {source.video}: {reason}"), sys.stderr)
 
 
 def _long_and_short(tasks: Sequence[_Task], workers: int) -> tuple[list[_Task], list[_Task]]:

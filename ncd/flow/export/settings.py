@@ -9,7 +9,7 @@ from ncd.errors import NcdError
 from ncd.flow.export import FileFormat
 from ncd.flow.settings import Tvl1Settings
 from ncd.video.frames import scale_filter
-from ncd.video.timeline import MAX_SIDE_PIXELS
+from ncd.video.index import MAX_SIDE_PIXELS
 
 # This many frames wait in memory for their partners.
 MAX_STEP = 1000

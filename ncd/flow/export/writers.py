@@ -97,5 +97,5 @@ def _write_video(pictures: Iterable[np.ndarray], path: Path, size: str, frame_ra
             assert process.stdin is not None
             process.stdin.writelines(picture.tobytes() for picture in pictures)
         log.seek(0)
-        if message := first_error(log.read(), process.wait(), path):
-            raise VideoError(f"its preview cannot be written: {message}")
+        if error := first_error(log.read(), process.wait(), path):
+            raise VideoError(f"its preview cannot be written: {error}")
