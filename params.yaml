@@ -54,7 +54,7 @@ shard:
 
 model:
   backbone: xclip             # xclip, dinov2, timm, tsn, r2plus1d, slowfast or p3d
-  weights: null               # a hub name, a folder, a file or kinetics; null here and below: the backbone's choice
+  weights: null               # a hub name[@revision], a folder, a file or kinetics; null here and below: the backbone's choice
   frozen: null
   frames: null
   size: null
@@ -63,6 +63,7 @@ model:
 embed:
   variants: 3                 # framings cached for each clip
   motion: true                # the flow stream beside a frozen backbone
+  ignore_overlays: true       # a burnt-in clock or ticker is no motion
 
 features:
   dimensions: 256

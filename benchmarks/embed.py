@@ -24,7 +24,7 @@ from ncd.datasets.clips import read_annotations
 from ncd.errors import NcdError, one_line_errors
 from ncd.features.embed import CLIPS_PER_BATCH, one_thread_per_worker
 from ncd.features.extractor import Extractor
-from ncd.features.settings import EmbedParams, ModelParams
+from ncd.features.settings import EmbedParams, ModelParams, Recipe
 from ncd.video.shards import Shards
 from ncd.workflow.paths import ANNOTATIONS, SHARDS
 
@@ -81,8 +81,8 @@ def main(arguments: Sequence[str]) -> None:
     labels = labelled_clips(shards, Path(arguments[1]) if arguments[1:] else ANNOTATIONS, 10 * SMALL_CLIPS)
     device = torch_device()
     extractors = {
-        ours: Extractor(MODEL, EMBED, device, precision_name(device)),
-        plain: Extractor(MODEL, EMBED, device, "float32"),
+        ours: Extractor(Recipe(model=MODEL, embed=EMBED), device, precision_name(device)),
+        plain: Extractor(Recipe(model=MODEL, embed=EMBED), device, "float32"),
     }
     for embed, extractor in extractors.items():
         embed(extractor, shards, shards.keys[:1])

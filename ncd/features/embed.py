@@ -15,13 +15,15 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ncd.core.device import precision_name, torch_device, torch_threads
-from ncd.core.files import write_json
+from ncd.core.files import digest, write_json
 from ncd.core.store import Cache, Entries, record_use
 from ncd.errors import NcdError
 from ncd.features.extractor import Extractor
-from ncd.features.settings import EmbedParams, ModelParams, Recipe
+from ncd.features.probe import feature_code, library_versions, record_frozen
+from ncd.features.provenance import PROBE_PRECISION, Provenance, Weights
+from ncd.features.settings import Recipe
 from ncd.features.table import Features, Stream
-from ncd.features.weights import weights_checksums
+from ncd.features.weights import find_weights
 from ncd.video.clip import Clip
 
 # A CPU is already busy with one clip's variants, and a clip's digits then never depend on its neighbours.
@@ -43,20 +45,14 @@ class ClipSource(Protocol):
 
 
 def embed_clips(clips: ClipSource, recipe: Recipe, store: Path) -> tuple[Features, Entries]:
-    model, device = recipe.model, torch_device()
+    device = torch_device()
     backend = {"device": device.type, "precision": precision_name(device)}
-    weights = weights_checksums(model.weights, store)
-    # Local weights count by their content, wherever they are kept.
-    settings = [model.model_dump(exclude={"frozen", "weights"}), weights or model.weights, recipe.embed.model_dump()]
-    modules = ["ncd.features.extractor", f"ncd.features.backbones.{model.backbone}"]
-    cache = Cache(store, "embed", modules, [settings, backend])
-    extractor = _ExtractorKey(cache.folder.name, model, recipe.embed, device, backend["precision"])
-    # Kept beside the entries, so that a run with nothing new never loads the backbone.
-    layout = cache.folder / "streams.json"
-    record_use(cache.folder, [layout.name])
-    if not layout.exists():
-        write_json(layout, [asdict(stream) for stream in _extractor(extractor).streams])
-    streams = [Stream(**stream) for stream in json.loads(layout.read_bytes())]
+    weights = find_weights(recipe.model)
+    extractor = _ExtractorKey(weights, recipe.changed({"model": weights.setting}), device, backend["precision"])
+    cache, streams, provenance = _open_cache(store, extractor, backend)
+    if provenance.libraries != library_versions() and provenance.difference(_record(extractor)):
+        # An upgrade has changed the features, so the old ones cannot stand beside new ones.
+        cache, streams, provenance = _open_cache(store, extractor, backend | library_versions())
 
     entries = Entries(cache, {key: clips.checksum(key) for key in clips.keys})
     compute = partial(_embed_batch, clips=clips, extractor=extractor)
@@ -65,7 +61,7 @@ def embed_clips(clips: ClipSource, recipe: Recipe, store: Path) -> tuple[Feature
     values = np.empty((len(clips.keys), recipe.embed.variants, sum(stream.width for stream in streams)), np.float16)
     for row, key in zip(values, clips.keys, strict=True):
         row[:] = np.fromfile(entries.path(key), np.float16).reshape(row.shape)
-    return Features(clips.keys, streams, values, backend, recipe), entries
+    return Features(clips.keys, streams, values, backend, recipe, provenance=provenance), entries
 
 
 @contextmanager
@@ -84,9 +80,8 @@ def one_thread_per_worker() -> Iterator[None]:
 
 
 class _ExtractorKey(NamedTuple):
-    cache: str  # its name changes with the content of the weights
-    model: ModelParams
-    params: EmbedParams
+    weights: Weights
+    recipe: Recipe
     device: torch.device
     precision: str
 
@@ -94,6 +89,28 @@ class _ExtractorKey(NamedTuple):
 @lru_cache(maxsize=1)
 def _extractor(key: _ExtractorKey) -> Extractor:
     return Extractor(*key[1:])
+
+
+def _record(key: _ExtractorKey) -> Provenance:
+    with one_thread_per_worker():
+        return record_frozen(key.recipe, key.weights, _extractor(key._replace(precision=PROBE_PRECISION)))
+
+
+def _open_cache(store: Path, key: _ExtractorKey, backend: dict[str, str]) -> tuple[Cache, list[Stream], Provenance]:
+    recipe = key.recipe
+    # Weights count by their content, whatever they are called and wherever they are kept.
+    settings = recipe.model_dump(exclude={"decode": True, "model": {"frozen", "weights"}})
+    modules = ["ncd.features.extractor", f"ncd.features.backbones.{recipe.model.backbone}"]
+    cache = Cache(store, "embed", modules, [settings, key.weights.checksum, backend])
+    # Kept beside the entries, so that a run with nothing new never loads the backbone.
+    name = digest(feature_code(recipe), recipe.decode.model_dump(), key.weights.model_dump())
+    note = cache.folder / f"provenance-{name}.json"
+    record_use(cache.folder, [note.name])
+    if not note.exists():
+        provenance = _record(key).model_dump()
+        write_json(note, {"streams": list(map(asdict, _extractor(key).streams)), "provenance": provenance})
+    found = json.loads(note.read_bytes())
+    return cache, [Stream(**stream) for stream in found["streams"]], Provenance(**found["provenance"])
 
 
 def _embed_batch(keys: Sequence[str], clips: ClipSource, extractor: _ExtractorKey) -> list[bytes]:

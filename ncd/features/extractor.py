@@ -1,5 +1,6 @@
 """A frozen backbone and the flow stream, run on several framings of each clip."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,27 +11,33 @@ from ncd.core.device import PRECISIONS
 from ncd.features.backbones.base import build_backbone
 from ncd.features.framing import Framing, centre_square, cut_clip, random_framing
 from ncd.features.motion import MOTION_STREAMS, actor_box, actor_flow, describe_motion
-from ncd.features.settings import EmbedParams, ModelParams
+from ncd.features.overlays import without_overlays
+from ncd.features.settings import Recipe
+from ncd.features.weights import weights_name
 from ncd.video.clip import Clip
 
 ACTOR_MARGINS = (1.3, 1.15, 1.5)
 
 
 class Extractor:
-    def __init__(self, model: ModelParams, params: EmbedParams, device: torch.device, precision: str) -> None:
+    def __init__(self, recipe: Recipe, device: torch.device, precision: str) -> None:
         # A backbone frozen without pretrained weights must still be the same one each time.
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
-            self._backbone = build_backbone(model).to(device, PRECISIONS[precision]).eval()
-        self._params = params
+            backbone = build_backbone(recipe.model)
+        self.random_weights = None if weights_name(recipe.model) else _tensors_checksum(backbone)
+        self._backbone = backbone.to(device, PRECISIONS[precision]).eval()
+        self._params, self._flow = recipe.embed, recipe.flow
         self._device = device
-        self.streams = self._backbone.streams + (MOTION_STREAMS if params.motion else ())
+        self.streams = self._backbone.streams + (MOTION_STREAMS if recipe.embed.motion else ())
 
     def __call__(self, clips: Sequence[Clip]) -> np.ndarray:
         """float16 `[clips, variants, sum of the streams' widths]`."""
         clip_format = self._backbone.clip_format
         pixels = np.empty((len(clips), self._params.variants, *clip_format.shape), np.uint8)
         motion = []
+        if self._params.ignore_overlays:
+            clips = [without_overlays(clip, self._flow) for clip in clips]
         for clip, variants in zip(clips, pixels, strict=True):
             flow = actor_flow(clip)
             actors = [actor_box(flow, margin) for margin in ACTOR_MARGINS]
@@ -51,3 +58,10 @@ class Extractor:
         if variant < len(fixed):
             return fixed[variant]
         return random_framing(clip.aspect, np.random.default_rng(variant), self._backbone.clip_format.corner_crops)
+
+
+def _tensors_checksum(network: torch.nn.Module) -> str:
+    checksum = hashlib.sha256()
+    for tensor in network.state_dict().values():
+        checksum.update(tensor.numpy().tobytes())
+    return checksum.hexdigest()

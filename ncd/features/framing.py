@@ -102,6 +102,13 @@ def cut_clip(clip: Clip, framing: Framing, clip_format: ClipFormat, out: np.ndar
             out[order, ..., 3 + 2 * depth : 5 + 2 * depth] = np.rint(levels + 127.5).clip(0, 255)
 
 
+def plain_pixels(clip: Clip, clip_format: ClipFormat) -> np.ndarray:
+    """The whole frame, as a backbone that was trained end to end judges it."""
+    pixels = np.empty(clip_format.shape, np.uint8)
+    cut_clip(clip, Framing(), clip_format, pixels)
+    return pixels
+
+
 def cut_image(image: np.ndarray, framing: Framing, size: int) -> np.ndarray:
     """`[H, W, ...]` to `[size, size, ...]`."""
     box = image[framing.slices(*image.shape[:2])]

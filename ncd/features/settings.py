@@ -37,6 +37,7 @@ class ModelParams(Section):
 class EmbedParams(Section):
     variants: int = Field(default=3, ge=2, le=32)
     motion: bool = True
+    ignore_overlays: bool = True
 
 
 class Recipe(Section):

@@ -1,4 +1,4 @@
-"""From cached streams to one compact vector, by statistics of the training clips. No label is used."""
+"""From cached streams to one compact vector, by statistics of the training clips. No clip's label is used."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,10 @@ from ncd.features.table import ARRAY_STREAM, Stream
 
 MAX_FITTING_CLIPS = 4000
 CLIPS_AT_ONCE = 4096
+# The usual distance of a lone class's clips from their mean, which lies at 1 from the origin.
+ONE_CLASS_RADIUS = 0.5
+# The logarithm of a spread taken from n clips has a variance of 0.5 / (n - 1) by chance, and more with long tails.
+SPREAD_CAUTION = 2.0
 
 
 class FeatureSpace(nn.Module):
@@ -41,14 +45,16 @@ class FeatureSpace(nn.Module):
         self.register_buffer("scale", torch.ones(width))
         self.register_buffer("axes", torch.zeros(sum(widths), sum(self.branch_widths)))
 
-    def fit(self, values: np.ndarray) -> "FeatureSpace":
-        """Learn from `[clips, variants, width]`."""
+    def fit(self, values: np.ndarray, one_class: bool = False) -> "FeatureSpace":
+        """Learn from `[clips, variants, width]`, which are all of `one_class` or may hold several."""
         every = -(-len(values) // MAX_FITTING_CLIPS)
         sample = torch.from_numpy(values[::every].copy()).float().flatten(0, 1)
         self.mean = sample.mean(dim=0)
         spreads = sample.std(dim=0, correction=0).split([stream.width for stream in self.streams])
         # The floor keeps a dimension that hardly varies in training from deciding everything later.
         self.scale = torch.cat([1 / (spread + 0.1 * spread.mean() + 1e-8) for spread in spreads])
+        if one_class:
+            self._keep_distances(sample, len(values[::every]))
         weighted = self._weighted(sample)
         blocks = self.axes.split(self.branch_widths, dim=1)
         with torch.random.fork_rng(devices=[]):
@@ -71,6 +77,23 @@ class FeatureSpace(nn.Module):
             means.append(self(part.float().mean(dim=1)))
             variants.append(self(part.float()))
         return torch.cat(means), torch.cat(variants)
+
+    def _keep_distances(self, sample: torch.Tensor, clip_count: int) -> None:
+        """Centred on their own mean, the clips of one class point every way, and so does any other clip.
+
+        So the class is moved away from the origin, where the angle to its mean grows with the distance from it.
+        """
+        widths = [stream.width for stream in self.streams]
+        parts = zip(sample.split(widths, dim=1), self.mean.split(widths), self.scale.split(widths), strict=True)
+        for (part, mean, scale), constants in zip(parts, self._constants, strict=True):
+            # Spreads that differ only by chance are evened out, or new clips would lie further out than these do.
+            logs = scale.log()
+            trust = (1 - SPREAD_CAUTION / max(clip_count - 1, 1e-8) / logs.var(correction=0)).clamp(min=0)
+            scale.copy_((logs.mean() + trust * (logs - logs.mean())).exp())
+            radius = ((part - mean) * scale).square().sum(dim=1).mean().sqrt()
+            scale *= ONE_CLASS_RADIUS / radius if radius else 1e-4
+            if not constants:
+                mean -= len(mean) ** -0.5 / scale
 
     def _weighted(self, values: torch.Tensor) -> torch.Tensor:
         parts = ((values - self.mean) * self.scale).split([stream.width for stream in self.streams], dim=-1)

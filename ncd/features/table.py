@@ -10,6 +10,7 @@ from ncd.core.arrays import read_arrays, write_arrays
 from ncd.core.settings import validated
 from ncd.datasets.clips import TEST, Listed
 from ncd.errors import NcdError
+from ncd.features.provenance import Provenance
 from ncd.features.settings import Recipe
 
 # The one stream of a plain array.
@@ -40,6 +41,7 @@ class Features:
     backend: dict[str, str] = field(default_factory=dict)  # the device type and precision, which change the last digits
     recipe: Recipe | None = None
     clips: list[Listed] = field(default_factory=list)  # from `ncd.embed`; the pipeline's features hold no labels
+    provenance: Provenance | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -85,6 +87,7 @@ class Features:
             backend=self.backend,
             recipe=self.recipe and self.recipe.model_dump(),
             clips=[asdict(clip) for clip in self.clips],
+            provenance=self.provenance and self.provenance.model_dump(),
         )
 
     @classmethod
@@ -100,6 +103,7 @@ class Features:
             header["backend"],
             validated(Recipe, header["recipe"]) if header.get("recipe") else None,
             [Listed(**clip | {"subsets": tuple(clip["subsets"])}) for clip in header.get("clips", [])],
+            validated(Provenance, header["provenance"]) if header.get("provenance") else None,
         )
 
     def __len__(self) -> int:

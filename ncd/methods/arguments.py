@@ -61,6 +61,11 @@ def training_set(
     )
 
 
+def is_one_class(y: ArrayLike | None, count: int) -> bool:
+    labels = {as_label(value) for value in _column("y", y, count)}
+    return len(labels) == 1 and None not in labels
+
+
 def as_label(value: Any) -> Label | None:
     value = plain_value(value)
     if _is_missing(value) or value in NO_LABEL:

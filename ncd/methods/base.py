@@ -18,11 +18,13 @@ from ncd.core.device import torch_threads
 from ncd.core.machine import workers
 from ncd.core.settings import setting
 from ncd.errors import InputError, NcdError
+from ncd.features.probe import record_trained
+from ncd.features.provenance import Provenance, at_revision
 from ncd.features.settings import Recipe
 from ncd.features.space import FeatureSpace
 from ncd.features.table import Features
 from ncd.methods import IMPORT_PATHS, method_class, method_name
-from ncd.methods.arguments import as_features, label_array, training_set
+from ncd.methods.arguments import as_features, is_one_class, label_array, training_set
 from ncd.methods.model_file import ModelFile
 from ncd.training.cached import CachedInputs, Whitening
 from ncd.training.clips import BackboneEncoder, ClipInputs
@@ -44,6 +46,7 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
         classes_: The labels that `predict` can give, apart from the one for unknown samples.
         history_: The mean of each loss, by epoch.
         recipe_: The settings that made the features, or None after fitting to a plain array.
+        provenance_: The weights and the code that made them.
     """
 
     dimensions: int = setting(256, "features", ge=2, le=4096)
@@ -60,6 +63,7 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
         nn.Module.__init__(self)
         self.space: FeatureSpace | None = None
         self.recipe_: Recipe | None = None
+        self.provenance_: Provenance | None = None
         self.history_: History = []
         self.novel_count = 0
         self._is_fitted = False
@@ -115,11 +119,9 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
         self.recipe_ = samples.recipe
         with reproducibly(X):
             if isinstance(samples, Features):
-                self.space = FeatureSpace(samples.streams, self.dimensions, self.motion_weight).fit(samples.values)
-            data = training_set(self._inputs(samples), samples, y, groups, views, performances)
-            self._prepare(data)
-            self._start(data)
-            self._train(data)
+                self.space = FeatureSpace(samples.streams, self.dimensions, self.motion_weight)
+                self.space.fit(samples.values, is_one_class(y, len(samples)))
+            self._fit(samples, training_set(self._inputs(samples), samples, y, groups, views, performances))
         self._is_fitted = True
         return self.eval()
 
@@ -151,6 +153,7 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
             novel_count=self.novel_count,
             streams=self.space.streams if self.space else [],
             recipe=self.recipe_,
+            provenance=self.provenance_,
             tensors=self.state_dict(),
         ).write(Path(path))
 
@@ -186,6 +189,16 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
         """`judge`'s outputs with `class`, `score` and, if the method rejects, `rejected`."""
         return self.judge(features)
 
+    def _fit(self, samples: Features | ClipInputs, data: TrainingSet) -> None:
+        self._prepare(data)
+        self._start(data)
+        self._train(data)
+        if isinstance(samples, Features):
+            self.provenance_ = samples.provenance
+        else:
+            assert isinstance(self.encoder, BackboneEncoder)
+            self.provenance_ = record_trained(samples.recipe, self.encoder.backbone)
+
     def _prepare(self, data: TrainingSet) -> None:
         """Refuse data that the method cannot learn from."""
 
@@ -217,13 +230,13 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
 
     def _restore(self, saved: ModelFile) -> Self:
         self.checked_settings()
-        self.recipe_, self.novel_count = saved.recipe, saved.novel_count
+        self.recipe_, self.provenance_, self.novel_count = saved.recipe, saved.provenance, saved.novel_count
         with torch.random.fork_rng(devices=[]):
             if saved.streams or not saved.recipe:
                 self.space = FeatureSpace(saved.streams, self.dimensions, self.motion_weight)
                 self._assemble(Whitening(self.space.branch_widths), saved.classes)
             else:
-                self._assemble(BackboneEncoder(saved.recipe.model, None), saved.classes)
+                self._assemble(BackboneEncoder(at_revision(saved.recipe.model, saved.provenance), None), saved.classes)
         # Only the file knows the tensors that `learn` assigned, and the size of those that hold training clips.
         for name, tensor in saved.tensors.items():
             if "." not in name and not hasattr(self, name):
@@ -248,6 +261,8 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
             raise InputError(f"X has {features.shape[1]} columns, and the model was fitted to {self.n_features_in_}")
         if features.recipe and self.recipe_ and (changed := features.recipe.differences(self.recipe_)):
             raise InputError(f"X was made with another {changed[0]}; use `ncd.embed(videos, model.recipe_)`")
+        if features.provenance and self.provenance_ and (cause := features.provenance.difference(self.provenance_)):
+            raise InputError(f"X was made with {cause} than the model was fitted to")
         return CachedInputs(features.keys, features.values, self.space, self.whitening)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -13,12 +13,14 @@ import torch
 from ncd.core.arrays import read_arrays, write_arrays
 from ncd.core.settings import keywords, validated
 from ncd.errors import InputError, NcdError
+from ncd.features.provenance import Provenance
 from ncd.features.settings import Recipe
 from ncd.features.table import Stream
 from ncd.methods import IMPORT_PATHS, OPEN_WORLD, method_class
 from ncd.training.data import Label
 
 FORMAT = 2
+REMEDY = "copy it again, or train it again"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class ModelFile:
     novel_count: int
     streams: list[Stream]  # none for a backbone that was trained end to end
     recipe: Recipe | None
+    provenance: Provenance | None  # none for plain arrays, and in format 1
     tensors: Mapping[str, torch.Tensor]
 
     def write(self, path: Path) -> None:
@@ -37,6 +40,7 @@ class ModelFile:
             "format": FORMAT,
             "streams": [asdict(stream) for stream in self.streams],
             "recipe": self.recipe and self.recipe.model_dump(),
+            "provenance": self.provenance and self.provenance.model_dump(),
         }
         write_arrays(path, arrays, **header, checksum=_checksum(arrays, header))
 
@@ -50,8 +54,10 @@ class ModelFile:
         try:
             if header["format"] == 1:
                 arrays, header = _from_format_1(arrays, header)
+                if name := _impossible_tensor(arrays):
+                    raise NcdError(f"{path} is damaged: {name} holds impossible values; {REMEDY}")
             elif header.pop("checksum") != _checksum(arrays, header):
-                raise NcdError(f"{path} is damaged: its checksum does not match; copy it again, or train it again")
+                raise NcdError(f"{path} is damaged: its checksum does not match; {REMEDY}")
             return cls(
                 str(header["method"]),
                 header["settings"],
@@ -59,6 +65,7 @@ class ModelFile:
                 header["novel_count"],
                 [Stream(**stream) for stream in header["streams"]],
                 header["recipe"] and validated(Recipe, header["recipe"]),
+                header["provenance"] and validated(Provenance, header["provenance"]),
                 {name: torch.from_numpy(array) for name, array in arrays.items()},
             )
         except (AttributeError, InputError, LookupError, TypeError) as error:
@@ -71,6 +78,27 @@ def _checksum(arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> st
         checksum.update(f"{name} {array.dtype} {array.shape}".encode())
         checksum.update(array.tobytes())
     return checksum.hexdigest()
+
+
+def _impossible_tensor(arrays: Mapping[str, np.ndarray]) -> str | None:
+    """Format 1 has no checksum, but a copy that stopped early leaves zeros where training never does.
+
+    The file ends with `space.scale`, or, for an open-world model that holds its backbone, with `usual_scores`.
+    """
+    for name, array in arrays.items():
+        is_sound = np.isfinite(array).all()
+        if name in ("space.scale", "scale"):
+            is_sound &= (array > 1e-9).all()
+        elif name == "usual_scores":
+            # They stay zero, with the threshold, if the clips were too few to calibrate on.
+            is_sound &= abs(array[-1]) > 1e-30 or not (array.any() or arrays["threshold"])
+        elif name == "encoder.matrix":
+            is_sound &= (array.diagonal() > 0).all()
+        elif name in ("means", "space.axes", "classifier.weights") or (name.endswith(".weight") and array.ndim > 2):
+            is_sound &= array.any()
+        if not is_sound:
+            return name
+    return None
 
 
 def _from_format_1(
@@ -88,9 +116,11 @@ def _from_format_1(
     }
     # Only the open-world model holds every section. Features were cached if it names their streams.
     recipe = {section: sections[section] for section in Recipe.model_fields if section in sections}
+    recipe["embed"] = recipe.get("embed", {}) | {"ignore_overlays": False}
     migrated = {
         "method": name,
         "settings": settings,
         "recipe": recipe if name == OPEN_WORLD or not header["streams"] else None,
+        "provenance": None,
     }
     return {key.removeprefix("method."): array for key, array in arrays.items()}, header | migrated

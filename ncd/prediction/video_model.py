@@ -1,18 +1,27 @@
 """An open-world model with its backbone, run in two steps: from a clip to a vector, and from that to a verdict."""
 
-import numpy as np
+import logging
+
 import torch
 from sklearn.utils.validation import check_is_fitted
 
 from ncd.core.device import precision_name, torch_device
 from ncd.datasets.names import UNKNOWN
 from ncd.errors import NcdError
+from ncd.features.blank import is_blank
+from ncd.features.embed import one_thread_per_worker
 from ncd.features.extractor import Extractor
-from ncd.features.framing import Framing, cut_clip
+from ncd.features.framing import plain_pixels
+from ncd.features.probe import is_current, record_frozen, record_trained
+from ncd.features.provenance import PROBE_PRECISION, Provenance, at_revision
+from ncd.features.settings import Recipe
+from ncd.features.weights import find_weights
 from ncd.methods.open_world.model import OpenWorld
 from ncd.prediction.segments import Verdict
 from ncd.training.clips import BackboneEncoder
 from ncd.video.clip import Clip
+
+logger = logging.getLogger(__name__)
 
 
 class VideoModel:
@@ -24,21 +33,56 @@ class VideoModel:
         self._device = torch_device()
         self.recipe = recipe
         self._model = model
-        if model.space is None:
-            model.to(self._device)
-        else:
-            self._extractor = Extractor(recipe.model, recipe.embed, self._device, precision_name(self._device))
-            if list(self._extractor.streams) != model.space.streams:
-                raise NcdError("this model was trained on other features than its backbone gives now; train it again")
+        made = model.provenance_
+        recipe = recipe.model_copy(update={"model": at_revision(recipe.model, made)})
+        with one_thread_per_worker():
+            is_same = self._load_trained(recipe, made) if model.space is None else self._load_frozen(recipe, made)
+        if not is_same:
+            raise NcdError(
+                "this model was trained on other features than the installed code computes; "
+                "train it again, or install the versions of ncd and its libraries that made it"
+            )
+        if model.space and len(model.means) == len(model.classes) == 1 and not hasattr(model, "odds_step"):
+            logger.warning("this model of one class was made by ncd 0.1 and accepts nearly any video; train it again")
+
+    def _load_frozen(self, recipe: Recipe, made: Provenance | None) -> bool:
+        """Whether the backbone gives the features that the model was trained on."""
+        weights = find_weights(recipe.model)
+        if made and weights.name and weights.checksum != made.weights.checksum:
+            raise NcdError(
+                f"{weights.name} now holds other weights than this model was trained with; "
+                "put the old ones back, or train it again"
+            )
+        precision = precision_name(self._device)
+        extractor = self._extractor = Extractor(recipe, self._device, precision)
+        assert self._model.space
+        if list(extractor.streams) != self._model.space.streams:
+            return False
+        if not made or is_current(made, recipe, weights.checksum or extractor.random_weights):
+            return True
+        if precision != PROBE_PRECISION:
+            extractor = Extractor(recipe, self._device, PROBE_PRECISION)
+        return record_frozen(recipe, weights, extractor).gives_the_same(made)
+
+    def _load_trained(self, recipe: Recipe, made: Provenance | None) -> bool:
+        """The model holds these weights itself, but those it started from still say how pixels are normalised."""
+        encoder = self._model.to(self._device).encoder
+        assert isinstance(encoder, BackboneEncoder)
+        return (
+            not made
+            or is_current(made, recipe, find_weights(recipe.model).checksum)
+            or record_trained(recipe, encoder.backbone).gives_the_same(made)
+        )
 
     @torch.no_grad()
     def encode(self, clip: Clip) -> torch.Tensor:
-        """`[width]`, on the CPU. A timeline smooths these vectors before they are judged."""
+        """`[width]`, on the CPU, and zero for a blank clip. A timeline smooths these vectors before they are judged."""
         encoder, space = self._model.encoder, self._model.space
+        if is_blank(clip):
+            return torch.zeros(encoder.width)
         if space is None:
             assert isinstance(encoder, BackboneEncoder)
-            pixels = np.empty(encoder.backbone.clip_format.shape, np.uint8)
-            cut_clip(clip, Framing(), encoder.backbone.clip_format, pixels)
+            pixels = plain_pixels(clip, encoder.backbone.clip_format)
             batch = torch.from_numpy(pixels)[None].to(self._device)
         else:
             batch, _ = space.project(self._extractor([clip]))
@@ -50,9 +94,14 @@ class VideoModel:
     @torch.no_grad()
     def outputs(self, vector: torch.Tensor) -> dict[str, torch.Tensor]:
         outputs = self._model.decide(vector[None].to(self._model.means.device))
+        if not vector.any():
+            # In no class, so a timeline mixes it with neither of its neighbours.
+            outputs["probabilities"] = torch.zeros_like(outputs["probabilities"])
         return {name: values[0].cpu() for name, values in outputs.items()}
 
     def verdict(self, vector: torch.Tensor) -> Verdict:
+        if not vector.any():
+            return Verdict(UNKNOWN, 1.0, None)
         outputs = self.outputs(vector)
         best_class = [*self.classes, None][int(outputs["class"])]
         label = UNKNOWN if outputs["rejected"] or best_class is None else best_class

@@ -95,6 +95,14 @@ class Clip:
         """float32 `[2, H, W]`: x and y in pixels per step."""
         return decode_flow(self._files[f"flow_{position:05d}.jpg"], self._flow_bounds[position])
 
+    def with_members(self, members: bytes) -> "Clip":
+        """A copy in which these files take the place of those with the same names."""
+        return Clip(pack("clip", {name: bytes(content) for name, content in (self._files | unpack(members)).items()}))
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return Sampling(**json.loads(bytes(self._files["frames.json"])))
+
     @cached_property
     def sampling(self) -> Sampling:
         return Sampling(**json.loads(bytes(self._files["frames.json"])))

@@ -7,20 +7,20 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from ncd.errors import NcdError
-from ncd.features.weights import pretrained_folder
+from ncd.features.weights import DEFAULT_WEIGHTS, pretrained_folder
 from tests.features.building import assert_refused, build, features, random_clips
 
 
 @pytest.mark.parametrize(
-    ("name", "hub_name", "parameters", "first_kernels"),
+    ("name", "parameters", "first_kernels"),
     [
-        ("dinov2", "facebook/dinov2-small", 22_056_576, "embeddings.patch_embeddings.projection.weight"),
-        ("timm", "timm/resnet18.a1_in1k", 11_176_512, "conv1.weight"),
+        ("dinov2", 22_056_576, "embeddings.patch_embeddings.projection.weight"),
+        ("timm", 11_176_512, "conv1.weight"),
     ],
 )
-def test_weights_from_a_folder_equal_those_from_the_hub(name, hub_name, parameters, first_kernels, tmp_path):
+def test_weights_from_a_folder_equal_those_from_the_hub(name, parameters, first_kernels, tmp_path):
     try:
-        folder = shutil.copytree(pretrained_folder(hub_name), tmp_path / "copy")
+        folder = shutil.copytree(pretrained_folder(DEFAULT_WEIGHTS[name]), tmp_path / "copy")
     except NcdError as error:
         pytest.skip(str(error))
     from_hub, from_folder = (build(name, weights, frames=2, size=28) for weights in (None, folder))

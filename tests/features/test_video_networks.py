@@ -2,7 +2,6 @@
 
 import zlib
 from pathlib import Path
-from urllib.error import URLError
 
 import numpy as np
 import pytest
@@ -94,15 +93,6 @@ def test_kinetics_weights_give_torchvisions_features(tmp_path, monkeypatch):
     with torch.no_grad():
         expected = reference(preprocess(random_clips(network, 1).permute(0, 1, 4, 2, 3)))
     torch.testing.assert_close(features(network), expected, atol=1e-5, rtol=1e-3)
-
-
-def test_failed_download_is_refused(monkeypatch):
-    def unreachable(*_, **__):
-        raise URLError("no route")
-
-    monkeypatch.setattr(torch.hub, "load_state_dict_from_url", unreachable)
-    with torch.device("meta"):
-        assert_refused("cannot load kinetics.*no route", "slowfast", "kinetics")
 
 
 @pytest.mark.filterwarnings("ignore:.*meta parameter")

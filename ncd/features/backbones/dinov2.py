@@ -8,16 +8,15 @@ from ncd.errors import NcdError
 from ncd.features.backbones.base import IMAGENET_MEAN, IMAGENET_STD, PooledImageEncoder
 from ncd.features.backbones.loading import refusing_bad_weights
 from ncd.features.settings import ModelParams
-from ncd.features.weights import pretrained_folder
+from ncd.features.weights import DEFAULT_WEIGHTS, pretrained_folder
 
-DEFAULT_WEIGHTS = "facebook/dinov2-small"
 DEFAULT_PATCHES_A_SIDE = 16
 MODEL_TYPES = ("dinov2", "dinov2_with_registers")
 
 
 class Network(PooledImageEncoder):
     def __init__(self, params: ModelParams) -> None:
-        encoder = _load(params.weights or DEFAULT_WEIGHTS)
+        encoder = _load(params.weights or DEFAULT_WEIGHTS["dinov2"])
         patch = encoder.config.patch_size
         size = params.size or DEFAULT_PATCHES_A_SIDE * patch
         if size % patch:

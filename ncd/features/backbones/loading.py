@@ -11,7 +11,8 @@ from safetensors.torch import load_file
 from torch import nn
 
 from ncd.errors import NcdError
-from ncd.features.weights import local_weights
+from ncd.features.settings import ModelParams
+from ncd.features.weights import checkpoint_file
 
 MAX_CAUSE_CHARACTERS = 160
 # What torch, timm and transformers raise on a damaged file, or on one that was saved from another network.
@@ -25,7 +26,6 @@ LOADING_ERRORS = (
     TypeError,
     ValueError,
 )
-PUBLISHED = "kinetics"
 # Training scripts keep the weights under one of these, beside the optimiser's state.
 WRAPPERS = ("model_state", "state_dict", "model")
 
@@ -43,27 +43,17 @@ def refusing_bad_weights(name: str, network: str) -> Iterator[None]:
         raise NcdError(f"{refusal}: {cause[:MAX_CAUSE_CHARACTERS]}") from None
 
 
-def load_checkpoint(network: nn.Module, name: str | None, title: str, classifier: str, url: str | None) -> None:
+def load_checkpoint(network: nn.Module, params: ModelParams, title: str, classifier: str) -> None:
     """Fill every layer of `network`, or raise. The file's layer named `classifier` is left out."""
-    if name is None:
+    if params.weights is None:
         return
-    with refusing_bad_weights(name, title):
-        state = _read(name, title, url)
+    path = checkpoint_file(params.backbone, params.weights)
+    # A download is named by its file, which is what to delete if it is damaged.
+    with refusing_bad_weights(str(path), title):
+        state: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
         for wrapper in WRAPPERS:
             if isinstance(state, dict) and wrapper in state:
                 state = state[wrapper]
         if not isinstance(state, dict):
             raise ValueError("it holds no state dict")
         network.load_state_dict({key: state[key] for key in state if not str(key).startswith(f"{classifier}.")})
-
-
-def _read(name: str, title: str, url: str | None) -> Any:
-    if name == PUBLISHED:
-        if url is None:
-            raise NcdError(f"model.weights: no library publishes Kinetics weights for {title}; give a file or null")
-        return torch.hub.load_state_dict_from_url(url, map_location="cpu", weights_only=True)
-    path = local_weights(name)
-    if path is None or not path.is_file():
-        choices = f"null, {PUBLISHED} or a file" if url else "null or a file"
-        raise NcdError(f"model.weights: {name} is no file; {title} takes {choices}")
-    return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)

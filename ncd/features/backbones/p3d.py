@@ -103,7 +103,7 @@ class Network(Backbone):
         self.average = GlobalAverage()
         self.clip_format = ClipFormat(params.frames or 16, params.size or 160)
         self.streams = (Stream("action", channels),)
-        load_checkpoint(self, params.weights, "P3D-63", classifier="fc", url=None)
+        load_checkpoint(self, params, "P3D-63", classifier="fc")
         store_channels_last(self)
 
     def forward(self, clips: torch.Tensor) -> torch.Tensor:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import nn
-from torchvision.models.video import R2Plus1D_18_Weights, r2plus1d_18
+from torchvision.models.video import r2plus1d_18
 
 from ncd.features.backbones.base import Backbone
 from ncd.features.backbones.convolutions import GlobalAverage, as_volumes, convolution, store_channels_last
@@ -13,7 +13,6 @@ from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
 from ncd.features.table import Stream
 
-KINETICS_URL = R2Plus1D_18_Weights.KINETICS400_V1.url
 KINETICS_MEAN = (0.43216, 0.394666, 0.37645)
 KINETICS_STD = (0.22803, 0.22145, 0.216989)
 # As shares of the 8-bit range, of which ordinary motion uses little.
@@ -32,7 +31,7 @@ class Network(Backbone):
         if params.flow_channels:
             self.resnet.stem[0] = convolution(5, self.resnet.stem[0].out_channels, (1, 7, 7), (1, 2, 2))
             self._levels = (*KINETICS_MEAN, FLOW_MEAN, FLOW_MEAN), (*KINETICS_STD, FLOW_STD, FLOW_STD)
-        load_checkpoint(self.resnet, params.weights, "R(2+1)D-18", classifier="fc", url=KINETICS_URL)
+        load_checkpoint(self.resnet, params, "R(2+1)D-18", classifier="fc")
         store_channels_last(self)
 
     def forward(self, clips: torch.Tensor) -> torch.Tensor:

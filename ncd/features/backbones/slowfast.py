@@ -21,7 +21,6 @@ from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
 from ncd.features.table import Stream
 
-KINETICS_URL = "https://dl.fbaipublicfiles.com/pytorchvideo/model_zoo/kinetics/SLOWFAST_8x8_R50.pyth"
 KINETICS_MEAN = (0.45, 0.45, 0.45)
 KINETICS_STD = (0.225, 0.225, 0.225)
 SPEED_RATIO = 4  # α: fast frames for each slow one
@@ -108,7 +107,7 @@ class Network(Backbone):
             self.blocks.append(Stage(slow_pathway, fast_pathway, lateral))
         self.average = GlobalAverage()
         self.streams = (Stream("action", slow + fast),)
-        load_checkpoint(self, params.weights, "SlowFast 8×8 R50", classifier="blocks.6.proj", url=KINETICS_URL)
+        load_checkpoint(self, params, "SlowFast 8×8 R50", classifier="blocks.6.proj")
         store_channels_last(self)
 
     def forward(self, clips: torch.Tensor) -> torch.Tensor:

@@ -12,9 +12,7 @@ from ncd.errors import NcdError
 from ncd.features.backbones.base import PooledImageEncoder
 from ncd.features.backbones.loading import refusing_bad_weights
 from ncd.features.settings import ModelParams
-from ncd.features.weights import pretrained_folder
-
-DEFAULT_WEIGHTS = "timm/resnet18.a1_in1k"
+from ncd.features.weights import DEFAULT_WEIGHTS, pretrained_folder
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def _create(folder: Path, pretrained: bool) -> Any:
 
 class Network(PooledImageEncoder):
     def __init__(self, params: ModelParams) -> None:
-        encoder = load_timm_encoder(params.weights or DEFAULT_WEIGHTS, params.size)
+        encoder = load_timm_encoder(params.weights or DEFAULT_WEIGHTS["timm"], params.size)
         super().__init__(params.frames, encoder.size, encoder.width, encoder.mean, encoder.std)
         self.encoder = encoder.network
 

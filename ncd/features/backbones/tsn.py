@@ -12,8 +12,8 @@ from ncd.features.backbones.timm import TimmEncoder, load_timm_encoder
 from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
 from ncd.features.table import Stream
+from ncd.features.weights import DEFAULT_WEIGHTS
 
-DEFAULT_WEIGHTS = "timm/inception_resnet_v2.tf_in1k"
 DEFAULT_SEGMENTS = 3
 STACKED_FIELDS = 5
 FLOW_CHANNELS = 2 * STACKED_FIELDS
@@ -23,7 +23,7 @@ ZERO_FLOW_LEVEL_SHARE = 0.5
 class Network(Backbone):
     def __init__(self, params: ModelParams) -> None:
         super().__init__()
-        encoder = load_timm_encoder(params.weights or DEFAULT_WEIGHTS, params.size)
+        encoder = load_timm_encoder(params.weights or DEFAULT_WEIGHTS["tsn"], params.size)
         self.rgb = encoder.network
         self.flow = _flow_network(encoder)
         self.clip_format = ClipFormat(params.frames or DEFAULT_SEGMENTS, encoder.size, STACKED_FIELDS, True)

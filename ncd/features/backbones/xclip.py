@@ -10,9 +10,8 @@ from ncd.features.backbones.loading import refusing_bad_weights
 from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
 from ncd.features.table import Stream
-from ncd.features.weights import pretrained_folder
+from ncd.features.weights import DEFAULT_WEIGHTS, pretrained_folder
 
-DEFAULT_WEIGHTS = "microsoft/xclip-base-patch32"
 # Two layers from the top, frames still differ by pose; at the top they have agreed on one Kinetics class.
 POSE_LAYER = -3
 
@@ -20,7 +19,7 @@ POSE_LAYER = -3
 class Network(Backbone):
     def __init__(self, params: ModelParams) -> None:
         super().__init__()
-        name = params.weights or DEFAULT_WEIGHTS
+        name = params.weights or DEFAULT_WEIGHTS["xclip"]
         folder = pretrained_folder(name)
         from transformers import XCLIPModel, logging
 

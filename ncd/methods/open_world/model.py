@@ -1,6 +1,7 @@
 """The loop that joins both papers: cluster what is unknown, have it named, and recognise it from then on."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch.nn import functional
 from ncd.core.settings import setting
 from ncd.datasets.names import IGNORED
 from ncd.errors import InputError
+from ncd.features.table import Features
 from ncd.methods.arguments import as_label
 from ncd.methods.base import Outputs, Samples, reproducibly
 from ncd.methods.calibration import CalibratedMethod, calibration_folds, upper_quantile
@@ -18,11 +20,16 @@ from ncd.methods.open_world.clustering import Clustering, ClusteringSettings
 from ncd.methods.open_world.naming import Naming, ask_oracle
 from ncd.methods.oracle import Oracle
 from ncd.methods.ridge import KernelRidge
+from ncd.training.clips import ClipInputs
 from ncd.training.data import UNLABELLED, Label, TrainingSet, encode
 from ncd.training.statistics import unit_means
 
 SCALES = torch.logspace(0, 1.5, 16)
 SCORE_QUANTILES = 101
+# A lone class's odds fall by a factor of e with each such step in the logarithm of the distance, or a larger one.
+MIN_ODDS_STEP = 0.1
+# Far above rounding, so that a class of identical clips still accepts them.
+MIN_DISTANCE = 1e-4
 
 
 class OpenWorld(CalibratedMethod, ClusteringSettings):
@@ -30,6 +37,7 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
 
     What is most like a cluster with no name is `unknown`, and so is what is unlike all the training samples. Among
     the `outputs` are `confidence` and `probabilities`, the last of which is for the clusters with no name.
+    A model of one class and no cluster gives there the probability that a sample lies outside the class.
 
     Args:
         n_novel: The number of new clusters. None estimates it.
@@ -123,6 +131,20 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
         self.novel_count = self._clustering.cluster_count
         self._learn_answers({})
 
+    def _fit(self, samples: Features | ClipInputs, data: TrainingSet) -> None:
+        super()._fit(samples, data)
+        if isinstance(samples, Features) and self.space and self._has_one_class and len(data.labelled) < len(data):
+            # Only now is it known that the unlabelled rows are of that class too.
+            self.space.fit(samples.values, one_class=True)
+            self._data = replace(data, inputs=self._inputs(samples))
+            self.encoder = self._data.inputs.new_encoder(self._data, self.whitening)
+            self.embedding_ = self.encode(self._data).numpy()
+            self._learn_answers({})
+
+    @property
+    def _has_one_class(self) -> bool:
+        return len(self.means) == len(self.classes) == 1
+
     def _check_training_rows(self) -> None:
         check_is_fitted(self)
         if not hasattr(self, "_data"):
@@ -166,6 +188,20 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             self._calibrate(
                 torch.cat(logits), torch.cat(scores), data.targets[positions] >= 0, is_new, len(data.classes)
             )
+        self._buffers.pop("odds_step", None)
+        if self._has_one_class:
+            self._calibrate_one_class(torch.cat(scores) if folds else self._scores_of_framings())
+
+    @torch.no_grad()
+    def _scores_of_framings(self) -> torch.Tensor:
+        """All that a single performance tells of how far its class spreads."""
+        framings = self._data.inputs.augmented(self._data.rows, np.random.default_rng(self.random_state), copies=2)
+        return self._score(torch.cat([self._vectors, self.encoder.eval()(framings)]))
+
+    def _calibrate_one_class(self, scores: torch.Tensor) -> None:
+        """With no other class to be weighed against, its probability comes from the distance to its mean."""
+        self.threshold = upper_quantile(scores, self.false_reject_share).clamp(min=2 * MIN_DISTANCE - 1)
+        self.odds_step = (_log_distance(scores).std(correction=0) / 2).clamp(min=MIN_ODDS_STEP)
 
     def _vectors_without(self, fold: np.ndarray) -> torch.Tensor:
         """Every clip under a whitening that was fitted without the fold, since it draws the clips it saw together."""
@@ -192,6 +228,8 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
     def judge(self, vectors: torch.Tensor) -> Outputs:
         probabilities = (self.scale * self.classifier(vectors)).softmax(dim=1)
         score = self._score(vectors)
+        if hasattr(self, "odds_step"):
+            return self._judge_one_class(score)
         best, best_class = functional.pad(probabilities[:, :-1], (0, 1)).max(dim=1)
         unnamed = probabilities[:, -1]
         strange = score > self.threshold
@@ -205,6 +243,16 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             "score": score,
         }
 
+    def _judge_one_class(self, score: torch.Tensor) -> Outputs:
+        outside = ((_log_distance(score) - _log_distance(self.threshold)) / self.odds_step).sigmoid()
+        return {
+            "class": torch.zeros_like(score, dtype=torch.long),
+            "rejected": score > self.threshold,
+            "confidence": torch.maximum(outside, 1 - outside),
+            "probabilities": torch.stack([1 - outside, outside], dim=1),
+            "score": score,
+        }
+
     def _fit_classifier(self, vectors: torch.Tensor, labels: torch.Tensor, components: torch.Tensor) -> None:
         self.classifier.fit(vectors, labels, len(self.classes) + 1)
         self.means = unit_means(vectors, components, int(components.max()) + 1)
@@ -212,3 +260,7 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
 
     def _score(self, vectors: torch.Tensor) -> torch.Tensor:
         return -(vectors @ self.means.T + self.allowances).amax(dim=1)
+
+
+def _log_distance(scores: torch.Tensor) -> torch.Tensor:
+    return (1 + scores).clamp(min=MIN_DISTANCE).log()
