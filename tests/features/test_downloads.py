@@ -13,6 +13,9 @@ from safetensors.numpy import save
 from ncd.errors import NcdError
 from ncd.features import weights
 from ncd.features.settings import ModelParams
+from tests.project import REPOSITORY, Project
+from tests.running import stage
+from tests.video.samples import written_shards
 
 OLD, NEW = "a" * 40, "b" * 40
 
@@ -137,3 +140,13 @@ def test_a_broken_kinetics_download_is_not_kept(hub, tmp_path, monkeypatch):
     assert "arrived damaged" in refusal("kinetics", "slowfast")
     hub.fault = bytes
     assert find("kinetics", "slowfast").checksum == find(str(tmp_path / "sound.pth"), "slowfast").checksum
+
+
+def test_the_embed_stage_says_in_one_line_that_the_download_keeps_breaking(hub, tmp_path):
+    hub.fault = lambda content: content[:100]
+    written_shards(tmp_path / "data")
+    (tmp_path / "params.yaml").write_text("model: {backbone: timm, weights: lab/net}")
+    settings = {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": str(tmp_path / "hub"), "PYTHONPATH": str(REPOSITORY)}
+    finished = stage(Project(tmp_path), "embed", check=False, HF_HUB_DISABLE_PROGRESS_BARS="1", **settings)
+    (line,) = finished.stdout.splitlines()
+    assert line.startswith("error: model.weights: ncd cannot download model.safetensors of lab/net")
