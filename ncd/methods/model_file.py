@@ -94,7 +94,7 @@ def _impossible_tensor(arrays: Mapping[str, np.ndarray]) -> str | None:
             is_sound &= abs(array[-1]) > 1e-30 or not (array.any() or arrays["threshold"])
         elif name == "encoder.matrix":
             is_sound &= (array.diagonal() > 0).all()
-        elif name in ("means", "space.axes", "classifier.weights") or (name.endswith(".weight") and array.ndim > 2):
+        elif name in ("space.axes", "classifier.weights") or (name.endswith(".weight") and array.ndim > 2):
             is_sound &= array.any()
         if not is_sound:
             return name

@@ -104,10 +104,6 @@ class Clip:
         return Sampling(**json.loads(bytes(self._files["frames.json"])))
 
     @cached_property
-    def sampling(self) -> Sampling:
-        return Sampling(**json.loads(bytes(self._files["frames.json"])))
-
-    @cached_property
     def aspect(self) -> float:
         """Width over height."""
         height, width = jpeg_size(self._files["frame_00000.jpg"])
