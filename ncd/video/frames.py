@@ -27,6 +27,7 @@ from ncd.video.process import (
 )
 from ncd.video.sampling import Sampling
 from ncd.video.seeking import (
+    RESTAMPED_RATE,
     RESTAMPING,
     frame_range,
     frames_input,
@@ -156,7 +157,7 @@ def _image_options(source: Input, filters: Sequence[str], grey: bool) -> dict[st
         "vcodec": "pgm" if grey else "ppm",
         "pix_fmt": "gray" if grey else "rgb24",
         "vf": ",".join([*source.filters, *filters, *RESTAMPING]),
-        "r": 1,
+        "r": RESTAMPED_RATE,
     }
 
 

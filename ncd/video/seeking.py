@@ -30,8 +30,10 @@ FIRST_PICTURE = {
     "hevc": rb"\x00\x00\x01[\x00-\x3f]",
     "m4v": rb"\x00\x00\x01[\xb3\xb6]",
 }
-# Frames are restamped at one a second, which passes each through exactly once in every version of ffmpeg.
-RESTAMPING = ("settb=1", "setpts=N")
+# Restamping at an even rate passes each frame through exactly once, in every version of ffmpeg.
+# The rate is so low that not even a frame that lasts through a pause is repeated.
+RESTAMPING = ("settb=1", "setpts=N*1000000")
+RESTAMPED_RATE = "1/1000000"
 
 
 def frame_range(index: Index, segment: Segment) -> range:
@@ -186,7 +188,7 @@ def _timed_seconds(index: Index, frames: range, folder: Path) -> np.ndarray:
 
 def _decode_stamps(source: Input, folder: Path, limit: int | None) -> np.ndarray:
     filters = [*source.filters, *stamp_printing("stamps"), "scale=2:2", *RESTAMPING]
-    options = {"format": "null", "vf": ",".join(filters), "r": 1} | ({"frames:v": limit} if limit else {})
+    options = {"format": "null", "vf": ",".join(filters), "r": RESTAMPED_RATE} | ({"frames:v": limit} if limit else {})
     (folder / "stamps").touch()
     _run(Job(source, folder / "nothing", options))
     return printed_stamps((folder / "stamps").read_text())[:limit]

@@ -1,5 +1,7 @@
 """HLG and PQ video looks like the same scene in SDR, by whichever way it is read."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -13,6 +15,10 @@ from tests.video.reading import decode_all, frames_of
 
 LEFT, RIGHT = (170, 60, 50), (60, 140, 90)
 SCENE = "color=0x3c8c5a:s=70x50:d=0.4,format=gbrp,geq=r='170-110*gte(X,35)':g='60+80*gte(X,35)':b='50+40*gte(X,35)'"
+
+pytestmark = pytest.mark.skipif(
+    b" zscale " not in subprocess.check_output(["ffmpeg", "-v", "error", "-filters"]), reason="ffmpeg lacks zscale"
+)
 
 
 def hdr(path, transfer):
