@@ -94,7 +94,7 @@ stages:
     cmd: python -m stages.open_world
     params: [decode, flow, model, embed, features, train, rejection, grouping, open_world]
     deps: [
-      data/scan/answers.json, data/scan/weights.json,
+      data/settings/open_world.json, data/scan/answers.json, data/scan/weights.json,
       data/split/split.json, data/split/training_truth.json, data/shards/index.json, data/embed, stages/open_world.py,
       ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
       ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/inputs.py, ncd/workflow/runs.py
