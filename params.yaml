@@ -8,7 +8,7 @@ demo:
 
 data:
   root: data/demo             # class folders, a public dataset as it ships, or a folder with a clips.csv
-  labels: labels.csv          # the names you give to discovered groups; no stage writes it
+  labels: labels.csv          # the names you give to discovered clusters; no stage writes it
   max_unlabelled_seconds: 15.0  # a longer unlabelled recording is cut into windows
   window_seconds: 3.0
 
@@ -167,8 +167,8 @@ neighbours:
 margin:
   use_unlabelled: true
 
-grouping:                     # of unlabelled clips into known classes and new groups
-  same_action_likeness: 0.4   # higher gives more groups
+grouping:                     # of unlabelled clips into known classes and new clusters
+  same_action_likeness: 0.4   # higher gives more clusters
   min_takes: 3
 
 open_world:

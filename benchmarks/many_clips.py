@@ -17,7 +17,8 @@ from benchmarks.timing import timed
 from ncd.core.files import write_document
 from ncd.datasets.split import Split, TrainingClip, write_split, write_truth
 from ncd.features.motion import MOTION_STREAMS
-from ncd.features.table import Features, Stream
+from ncd.features.streams import Stream
+from ncd.features.table import Features
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.project.source import source_file

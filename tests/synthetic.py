@@ -7,7 +7,8 @@ import torch
 
 from ncd.datasets.split import Split, TrainingClip
 from ncd.features.space import FeatureSpace
-from ncd.features.table import Features, Stream
+from ncd.features.streams import Stream
+from ncd.features.table import Features
 from ncd.methods.arguments import training_set
 from ncd.training.cached import CachedInputs
 from ncd.workflow.params import ParamsFile

@@ -13,6 +13,7 @@ from ncd.datasets.clips import Listed, Listing
 from ncd.datasets.lengths import measure_lengths
 from ncd.datasets.names import name_some, natural_order
 from ncd.datasets.settings import DataParams
+from ncd.errors import printable
 from ncd.video.files import Skipped, paths_by_reason
 
 MIN_EXAMPLES = 5
@@ -150,6 +151,5 @@ def _duration(seconds: float) -> str:
 
 def _printable(text: str) -> str:
     """A name must not move the cursor, nor fail to encode."""
-    text = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)

@@ -22,7 +22,8 @@ from ncd.features.extractor import Extractor
 from ncd.features.probe import feature_code, library_versions, record_frozen
 from ncd.features.provenance import PROBE_PRECISION, Provenance, Weights
 from ncd.features.settings import Recipe
-from ncd.features.table import Features, Stream
+from ncd.features.streams import Stream
+from ncd.features.table import Features
 from ncd.features.weights import find_weights
 from ncd.video.clip import Clip
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ncd.features.framing import Framing, cut_flow, cut_image
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 from ncd.video.clip import Clip
 
 MAX_FLOW_FIELDS = 32

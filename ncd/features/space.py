@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from ncd.features.motion import MOTION_STREAMS
-from ncd.features.table import ARRAY_STREAM, Stream
+from ncd.features.streams import ARRAY_STREAM, Stream
 
 MAX_FITTING_CLIPS = 4000
 CLIPS_AT_ONCE = 4096

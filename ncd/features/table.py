@@ -12,19 +12,7 @@ from ncd.datasets.clips import TEST, Listed
 from ncd.errors import NcdError
 from ncd.features.provenance import Provenance
 from ncd.features.settings import Recipe
-
-# The one stream of a plain array.
-ARRAY_STREAM = "array"
-
-
-@dataclass(frozen=True)
-class Stream:
-    """A part of a clip's feature vector."""
-
-    name: str
-    width: int
-    weight: float = 1.0  # its share of the squared distance between clips, relative to the other streams
-    branch: str = "main"  # streams of one branch are mixed; a two-stream network keeps its branches apart
+from ncd.features.streams import Stream
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,8 @@ from sklearn.utils import check_array
 from ncd.core.settings import plain_value
 from ncd.datasets.names import UNKNOWN, natural_order
 from ncd.errors import InputError
-from ncd.features.table import ARRAY_STREAM, Features, Stream
+from ncd.features.streams import ARRAY_STREAM, Stream
+from ncd.features.table import Features
 from ncd.training.data import UNLABELLED, Inputs, Label, TrainingSet
 
 # NumPy turns -1 into text when it stands among names.

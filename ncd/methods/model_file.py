@@ -15,7 +15,7 @@ from ncd.core.settings import keywords, validated
 from ncd.errors import InputError, NcdError
 from ncd.features.provenance import Provenance
 from ncd.features.settings import Recipe
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 from ncd.methods import IMPORT_PATHS, OPEN_WORLD, method_class
 from ncd.training.data import Label
 

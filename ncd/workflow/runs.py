@@ -113,8 +113,8 @@ def run_discovery(method: Discovery, task: Task, folder: Path) -> None:
 
 def run_open_set(method: Detector, task: Task, truth: Mapping[str, str], folder: Path) -> None:
     """`truth` holds the classes of the training clips, and goes to the oracle alone."""
-    if (task.labels == UNLABELLED).all():
-        return _skip(folder, "it needs labelled training clips")
+    if len(task.split.known) < method.min_classes:
+        return _skip(folder, f"it needs {method.min_classes} or more classes with labelled training clips")
     method.fit(task.training, task.labels, **task.columns).save(folder / FIRST_PHASE_MODEL_FILE)
     first_phase, oracle = task.results(method, {}, **task.outputs(method)), task.oracle(truth)
     if task.split.hidden_class_count:

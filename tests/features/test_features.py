@@ -5,7 +5,7 @@ import torch
 
 from ncd.features.motion import actor_box, actor_flow, describe_motion
 from ncd.features.space import FeatureSpace
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 from ncd.training.cached import Whitening
 
 

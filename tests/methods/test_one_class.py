@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import ncd
-from ncd.features.table import Features, Stream
+from ncd.features.streams import Stream
+from ncd.features.table import Features
 from ncd.methods import method_class
 
 

@@ -68,7 +68,12 @@ def test_neither_hidden_labels_nor_held_out_clips_reach_the_first_phase(name, tm
 @every_method
 def test_one_known_class_in_one_group(name, tmp_path):
     results = run(name, synthetic(known=1, novel=1, groups=4, views=1), tmp_path, {"train.epochs": 4})
-    assert np.isfinite(results.outputs["score"]).all()
+    if name in ("margin", "class_mean", "neighbours", "closed_set"):
+        assert np.isfinite(results.outputs["score"]).all()
+    else:
+        assert "needs 2 or more classes" in results.details["skipped"]
+        with pytest.raises(ncd.InputError, match="one known class"):
+            quick_method(name).fit(np.eye(4), [0, 0, 0, -1])
 
 
 @pytest.mark.parametrize("share", [0.05, 0.3])

@@ -8,7 +8,7 @@ from torch import nn
 from ncd.features.backbones.base import Backbone
 from ncd.features.backbones.convolutions import as_volumes, store_channels_last
 from ncd.features.framing import ClipFormat
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 
 
 class Network(Backbone):

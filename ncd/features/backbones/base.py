@@ -9,7 +9,7 @@ from torch import nn
 
 from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)

@@ -19,7 +19,7 @@ from ncd.features.backbones.convolutions import (
 from ncd.features.backbones.loading import load_checkpoint
 from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 
 STAGE_DEPTHS = (3, 4, 6, 3)
 STEM_WIDTH = 64

@@ -11,7 +11,7 @@ from ncd.features.backbones.convolutions import GlobalAverage, as_volumes, convo
 from ncd.features.backbones.loading import load_checkpoint
 from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 
 KINETICS_MEAN = (0.43216, 0.394666, 0.37645)
 KINETICS_STD = (0.22803, 0.22145, 0.216989)

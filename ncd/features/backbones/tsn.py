@@ -11,7 +11,7 @@ from ncd.features.backbones.base import Backbone, as_images
 from ncd.features.backbones.timm import TimmEncoder, load_timm_encoder
 from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 from ncd.features.weights import DEFAULT_WEIGHTS
 
 DEFAULT_SEGMENTS = 3

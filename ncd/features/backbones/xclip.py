@@ -9,7 +9,7 @@ from ncd.features.backbones.base import IMAGENET_MEAN, IMAGENET_STD, Backbone, a
 from ncd.features.backbones.loading import refusing_bad_weights
 from ncd.features.framing import ClipFormat
 from ncd.features.settings import ModelParams
-from ncd.features.table import Stream
+from ncd.features.streams import Stream
 from ncd.features.weights import DEFAULT_WEIGHTS, pretrained_folder
 
 # Two layers from the top, frames still differ by pose; at the top they have agreed on one Kinetics class.

@@ -1,7 +1,7 @@
 """What the open-set methods share: calibration on left-out groups, and learning new classes from a few labels."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -29,6 +29,8 @@ class Detector(CalibratedMethod):
 
     stream_clips_per_class: int = setting(10, "stream.clips_per_class", ge=1)
     labels_to_add_class: int = setting(5, "stream", ge=1)
+
+    min_classes: ClassVar[int] = 1
 
     def build(self) -> None:
         self.threshold = torch.zeros(())
@@ -116,6 +118,8 @@ class Detector(CalibratedMethod):
     def _prepare(self, data: TrainingSet) -> None:
         if not len(data.labelled):
             raise InputError(f"{type(self).__name__} needs labelled rows, and every y is -1")
+        if len(data.classes) < self.min_classes:
+            raise InputError(f"{type(self).__name__} cannot reject with one known class; Margin and OpenWorld can")
 
     def _train(self, data: TrainingSet) -> None:
         unseen = self._unseen_fold(data)

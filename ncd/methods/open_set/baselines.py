@@ -64,6 +64,8 @@ class ClosedSet(ClassifierDetector):
     It has no detector and so rejects everything, which is also the floor for the F-score.
     """
 
+    min_classes = 1
+
     def score_logits(self, logits: torch.Tensor) -> torch.Tensor:
         return logits.new_ones(len(logits))
 

@@ -53,6 +53,8 @@ class ClassifierDetector(Detector):
     allometry_ratio: float = setting(30.0, "growth", ge=1)
 
     trains_encoder = True
+    # A lone logit gets no gradient, so its score would be the same for every clip.
+    min_classes = 2
 
     def build(self) -> None:
         super().build()
