@@ -1,13 +1,12 @@
 """The rows behind `dvc plots`. Each function gives those of one method."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ncd.evaluation.metrics import classification_curve, matched_names
-from ncd.evaluation.results import Results
+from ncd.evaluation.results import Results, confusion_rows
 from ncd.evaluation.tsne import MAX_MAP_POINTS, embedding_map
 
 Rows = list[dict[str, Any]]
@@ -36,17 +35,12 @@ def tsne_rows(results: Results, truth: Mapping[str, str]) -> Rows:
 
 def discovery_confusion_rows(results: Results, truth: Mapping[str, str]) -> Rows:
     outputs, names = results.with_truth(truth)
-    return _confusion(names, matched_names(names, outputs["logits"].argmax(axis=1))) if len(names) else []
+    return confusion_rows(names, matched_names(names, outputs["logits"].argmax(axis=1))) if len(names) else []
 
 
 def open_set_confusion_rows(results: Results, truth: Mapping[str, str]) -> Rows:
     outputs, names = results.with_truth(truth)
-    return _confusion(names, results.final_names(outputs["final_class"])) if len(names) else []
-
-
-def open_world_confusion_rows(results: Results, truth: Mapping[str, str]) -> Rows:
-    outputs, names = results.with_truth(truth)
-    return _confusion(names, results.final_names(outputs["class"])) if len(names) else []
+    return confusion_rows(names, results.final_names(outputs["final_class"])) if len(names) else []
 
 
 def classification_curve_rows(results: Results, truth: Mapping[str, str]) -> Rows:
@@ -58,8 +52,3 @@ def classification_curve_rows(results: Results, truth: Mapping[str, str]) -> Row
     curve = np.stack(classification_curve(outputs["score"], unknown, right), axis=1).round(3)
     kept = np.unique(np.linspace(0, len(curve) - 1, MAX_CURVE_POINTS).round().astype(int))
     return [{"unknown_accepted": x, "known_correct": y} for x, y in curve[kept].tolist()]
-
-
-def _confusion(actual: np.ndarray, predicted: np.ndarray) -> Rows:
-    counts = Counter(zip(actual.tolist(), predicted.tolist(), strict=True))
-    return [{"actual": a, "predicted": p or "(no class)", "clips": n} for (a, p), n in sorted(counts.items())]

@@ -1,5 +1,6 @@
 """What a method's stage leaves for `evaluate`, so that mending a metric retrains nothing."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,3 +41,8 @@ class Results:
     def final_names(self, numbers: np.ndarray) -> np.ndarray:
         """The names of classes by their number once the new ones are learned, and "" for the number after them."""
         return np.asarray(np.array([*self.details["final_classes"], ""])[numbers])
+
+
+def confusion_rows(actual: np.ndarray, predicted: np.ndarray) -> list[dict[str, Any]]:
+    counts = Counter(zip(actual.tolist(), predicted.tolist(), strict=True))
+    return [{"actual": a, "predicted": p or "(no class)", "clips": n} for (a, p), n in sorted(counts.items())]

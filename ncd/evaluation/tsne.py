@@ -1,15 +1,14 @@
 """A map of an embedding. It stands apart from the metrics, so that mending one of those retrains nothing."""
 
 import numpy as np
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import normalize
 
 MAX_MAP_POINTS = 1500
 
 
 def embedding_map(vectors: np.ndarray) -> np.ndarray:
     """t-SNE `[N, 2]` of the directions of `vectors` `[N, width]`."""
-    from sklearn.manifold import TSNE  # a second to import, which the report does without
-    from sklearn.preprocessing import normalize
-
     if len(vectors) < 3 or vectors.shape[1] < 2 or not np.ptp(vectors, axis=0).any():
         return np.zeros((len(vectors), 2))
     perplexity = min(30, max(1, (len(vectors) - 1) / 3))

@@ -1,16 +1,17 @@
 """The metrics in words, and the confusion matrices. A figure that `evaluate` left out is not shown."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 import cv2
 import numpy as np
 
-from ncd.evaluation.plots import Rows, open_world_confusion_rows
+from ncd.evaluation.results import confusion_rows
 from ncd.review.inputs import ReportInputs
 from ncd.review.pictures import data_url
 
@@ -58,15 +59,16 @@ class Confusion:
 
 
 def open_world_confusion(inputs: ReportInputs) -> Confusion | None:
-    return _confusion(rows) if (rows := open_world_confusion_rows(inputs.open_world, inputs.truth)) else None
+    outputs, actual = inputs.open_world.with_truth(inputs.truth)
+    return _confusion(confusion_rows(actual, inputs.open_world.final_names(outputs["class"]))) if len(actual) else None
 
 
 def method_confusions(inputs: ReportInputs, task: str) -> dict[str, Confusion]:
     by_method = groupby(inputs.confusions.get(task, []), itemgetter("method"))
-    return {method: _confusion(list(rows)) for method, rows in by_method}
+    return {method: _confusion(rows) for method, rows in by_method}
 
 
-def _confusion(rows: Rows) -> Confusion:
+def _confusion(rows: Iterable[Mapping[str, Any]]) -> Confusion:
     return Confusion({(row["actual"], row["predicted"]): row["clips"] for row in rows})
 
 

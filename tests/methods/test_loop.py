@@ -114,4 +114,6 @@ def test_the_oracle_names_the_mixed_pool_within_its_budget(tmp_path):
     assert [known.labelled for known in found.known] == [12, 12, 12]
     assert metrics["classes_found"] == 3
     assert 1 <= metrics["labels_per_class"] <= 2
-    assert metrics["top1"] > 0.95
+    assert metrics["top1"] > 0.95 and results.details["named_by_oracle"]
+    _, results = run(dataset, tmp_path, {found.clusters[0].clips[0]: "mine"})
+    assert (results.details["named_by_oracle"], results.details["labels"]) == (False, 1)

@@ -47,7 +47,7 @@ def with_labels(inputs, rows):
     )
 
 
-def with_truth(inputs, pairs, hidden_classes=1):
+def with_truth(inputs, pairs, named_by_oracle=True):
     """With a held-out clip for each `(actual, predicted)`, as every method's result."""
     classes = sorted({predicted for _, predicted in pairs})
     keys = [f"ff_{at}" for at in range(len(pairs))]
@@ -55,7 +55,7 @@ def with_truth(inputs, pairs, hidden_classes=1):
     cells = [{"method": "kmeans", "actual": a, "predicted": p, "clips": 1} for a, p in pairs]
     return replace(
         inputs,
-        open_world=Results(keys, outputs, details={"final_classes": classes, "new_class_count": hidden_classes}),
+        open_world=Results(keys, outputs, details={"final_classes": classes, "named_by_oracle": named_by_oracle}),
         truth={key: actual for key, (actual, _) in zip(keys, pairs, strict=True)},
         metrics={"open_world": {"top1": 0.75}, "discovery": {"kmeans": {"acc": 0.625}}, "open_set": {"podn": {}}},
         confusions={"discovery": cells},

@@ -55,8 +55,7 @@ def test_scores_come_with_their_matrices_and_say_who_named_the_clusters(open_rep
     assert "Open-set" not in page.inner_text("#scores")
     assert page.locator(".loop .matrix td[class]").all_inner_texts() == ["", "", "1", "", "1", "", "", "", "2"]
     assert page.locator(".methods .matrix").count() == 1
-    for by_a_person in (with_labels(inputs, [row(2, 0, "jump")]), with_truth(inputs, PAIRS, hidden_classes=0)):
-        assert "oracle" not in open_report(by_a_person).inner_text("#scores")
+    assert "oracle" not in open_report(with_truth(inputs, PAIRS, named_by_oracle=False)).inner_text("#scores")
 
 
 def test_without_truth_no_accuracy_is_shown(open_report):

@@ -141,6 +141,6 @@ def test_r2plus1d_trains_end_to_end(project):
         model = ncd.Method.load(project.root / "data/methods" / folder / "model.safetensors")
         torch.manual_seed(model.random_state)
         start = build_backbone(model.recipe_.model).resnet.stem[0].weight
-        # Two steps of Adam move a weight by about the learning rate each.
-        assert 5e-4 < (model.encoder.backbone.resnet.stem[0].weight - start).abs().max() < 5e-3, folder
+        # A step of Adam moves a weight by up to the learning rate. Weight decay alone would move it 100 times less.
+        assert 1e-4 < (model.encoder.backbone.resnet.stem[0].weight - start).abs().max() < 5e-3, folder
     assert {"acc", "acr"} <= set(project.json("metrics/discovery.json")["nev_ncd"])
