@@ -5,13 +5,8 @@ from typing import Annotated
 import typer
 
 from ncd import __version__
-from ncd.cli.flow import flow
-from ncd.cli.init import init
-from ncd.cli.pr import pr
-from ncd.cli.predict import predict
-from ncd.cli.prune import prune
-from ncd.cli.scan import scan
-from ncd.cli.study import study
+from ncd.cli.project import init, pr, prune, study
+from ncd.cli.videos import flow, predict, scan, score
 from ncd.errors import one_line_errors
 
 # Plain help, because importing rich takes longer than all the rest.
@@ -20,6 +15,7 @@ app.command(no_args_is_help=True)(scan)
 app.command(no_args_is_help=True)(init)
 app.command(no_args_is_help=True)(flow)
 app.command(no_args_is_help=True)(predict)
+app.command(no_args_is_help=True)(score)
 app.command()(study)
 app.command()(pr)
 app.command()(prune)

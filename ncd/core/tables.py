@@ -8,7 +8,7 @@ from numbers import Number
 from pathlib import Path
 
 from ncd.core.files import write_atomically
-from ncd.errors import NcdError
+from ncd.errors import NcdError, printable
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # What Excel saves as "CSV UTF-8", "Unicode text" and "CSV".
@@ -54,3 +54,13 @@ def _guard(cell: object) -> object:
 def _needs_guard(text: str) -> bool:
     # Text that already looks guarded gets one more apostrophe, so that `unguard` is an exact inverse.
     return text.lstrip("'").startswith(FORMULA_STARTS)
+
+
+def aligned(rows: Sequence[Sequence[object]], alignments: str = "<") -> list[str]:
+    """The lines of a table for a terminal. `alignments` has < or > for each column; further ones go to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    template = "  ".join(
+        f"{{:{side}{width}}}" for side, width in zip(alignments.ljust(len(widths), ">"), widths, strict=False)
+    )
+    return [template.format(*row).rstrip() for row in cells]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ncd.core.tables import csv_text
+from ncd.core.tables import aligned, csv_text
 from ncd.errors import printable
 from ncd.prediction.options import OutputFormat
 from ncd.prediction.segments import TimedVerdict
@@ -35,14 +35,11 @@ def _csv(rows: Sequence[Row]) -> str:
 
 
 def _table(rows: Sequence[Row]) -> str:
-    lines = [list(TABLE_HEADINGS)] if rows else []
+    lines: list[Sequence[object]] = [TABLE_HEADINGS] if rows else []
     for video, segment in rows:
         times = _clock(segment.start_seconds), _clock(segment.end_seconds)
-        cells = video, *times, segment.label, f"{segment.confidence:.2f}", segment.best_class or ""
-        lines.append([printable(cell) for cell in cells])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    template = "  ".join(f"{{:{side}{width}}}" for side, width in zip(TABLE_ALIGNMENTS, widths, strict=False))
-    return "".join(template.format(*line).rstrip() + "\n" for line in lines)
+        lines.append([video, *times, segment.label, f"{segment.confidence:.2f}", segment.best_class or ""])
+    return "".join(f"{line}\n" for line in aligned(lines, TABLE_ALIGNMENTS))
 
 
 def _clock(seconds: float) -> str:
