@@ -8,7 +8,7 @@ repro: setup
 	@python -m ncd.workflow.summary
 
 test: setup
-	pytest -n auto --dist loadfile
+	pytest -n auto --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	ruff check .

@@ -1,4 +1,4 @@
-# Every setting of the pipeline. docs/params.md explains each one.
+# Every setting of the pipeline. docs/pipeline.md explains each one.
 
 demo:
   seed: 0

@@ -7,6 +7,11 @@ from filelock import FileLock
 from tests.project import Project
 
 
+def pytest_collection_modifyitems(items):
+    """The files that run DVC take minutes each. They go first, so that no core idles at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/released", "tests/workflow")))
+
+
 @pytest.fixture(scope="session")
 def public_data():
     if not os.environ.get("NCD_TEST_DATA"):

@@ -9,10 +9,11 @@ from ncd.datasets.names import IGNORED, folded, means_no_class, words
 # These add nothing to a name, as in `Unlabeled_videos` and `train set`.
 _FILLERS = {"all", "clip", "clips", "data", "dataset", "datasets", "files", "footage", "recordings", "set", "split"}
 _FILLERS |= {"video", "videos", "vids"}
+_VERSIONS = {"copy", "extra", "external", "final", "fold", "my", "new", "old", "unseen", "v"}
 _SUBSETS = {
     **dict.fromkeys(["train", "training"], TRAIN),
     **dict.fromkeys(["test", "testing", "heldout", "holdout"], TEST),
-    **dict.fromkeys(["val", "valid", "validation", "eval"], VALIDATION),
+    **dict.fromkeys(["val", "valid", "validation", "eval", "evaluation"], VALIDATION),
 }
 _UNLABELLED = re.compile(r"(un|non|not|notyet)labell?ed|(no|without)labels?$")
 _UNSORTED = re.compile(
@@ -27,7 +28,7 @@ _SESSION = re.compile(
     r"(day|week|session|ses|batch|recording) \d+|(19|20)\d\d ?[01]\d ?[0-3]\d( \d+)*|\d\d? \d\d? 20\d\d"
     r"|\d{3} (gopro|apple|canon|media|andro)|v .+ \d\d"
 )
-_NUMBERED = re.compile(r"(s|p|g|clip|video|vid|seq|sequence|take|trial|rec|part|sample|scene|set) \d+")
+_NUMBERED = re.compile(r"(s|p|g|clip|video|vid|seq|sequence|take|trial|run|rec|part|sample|scene|set) \d+")
 # Only elementary actions belong here. A family of them, such as `dance`, may well hold a folder for each class.
 _ACTIONS = (  # noqa: SIM905
     "bend bite blink bow carry catch chew clap climb cough crawl crouch cut dig dive dribble drink drop eat fall "
@@ -46,8 +47,8 @@ def _essence(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def subset_named(name: str) -> str | None:
-    # `test1` and `test2` are more likely classes.
-    return _SUBSETS.get("".join(word for word in words(name) if word not in _FILLERS))
+    plain = (word for word in words(name) if word not in _FILLERS | _VERSIONS and not word.isdecimal())
+    return _SUBSETS.get("".join(plain))
 
 
 def says_unlabelled(name: str) -> bool:

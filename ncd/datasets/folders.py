@@ -95,15 +95,19 @@ class FolderReader:
         }
         for key, node in parent.children.items():
             inner = [other.name for other in node.descendants()]
+            holding_actions = sum(
+                any(names.is_action(each.name) for each in (child, *child.descendants()))
+                for child in node.children.values()
+            )
             if key in self._stated or not inner:
                 node.is_class = True
             elif any(folded(name) in self._stated for name in inner):
                 node.is_class = False
             elif names.is_action(node.name):
                 node.is_class = True
-            elif any(map(names.is_action, inner)):
+            elif 2 * holding_actions >= len(node.children):
                 node.is_class = False
-            elif node.has_videos or in_classes & node.children.keys():
+            elif not holding_actions and (node.has_videos or in_classes & node.children.keys()):
                 node.is_class = True
             elif len(parent.children) > 1:
                 raise NcdError(

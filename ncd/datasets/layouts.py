@@ -132,6 +132,13 @@ def _list_folders(root: Path, paths: list[str]) -> Listing:
     holds_out = any(folder.subset in (TEST, VALIDATION) for folder in folders.values())
 
     listing = Listing(layout=describe(folders))
+    found_classes = {folded(folder.label) for folder in folders.values() if folder.label}
+    if absent := {name for name in stated if name and folded(name) not in found_classes}:
+        listing.warnings.append(f"{CLASSES_FILE} names no folder of videos with {name_some(absent)}")
+    if any(folder.subset == TRAIN for folder in folders.values()) and (
+        outside := {home for home, folder in folders.items() if folder.label and not folder.subset}
+    ):
+        listing.warnings.append(f"Trained on, for lying in neither a train nor a test folder: {name_some(outside)}")
     loose, unlisted, plain = [], [], FileName()
     for path in paths:
         folder, name = folders[homes[path]], names.get(path, plain)

@@ -31,7 +31,7 @@ class Lengths:
 
     seconds: dict[str, float]
     errors: dict[str, str]
-    estimated: int  # files that were not opened, whose seconds follow from their size
+    estimated: set[str]  # files that were not opened, whose seconds follow from their size
 
 
 def measure_lengths(root: Path, paths: Collection[str], store: Path | None = None) -> Lengths:
@@ -65,7 +65,7 @@ def measure_lengths(root: Path, paths: Collection[str], store: Path | None = Non
     estimates = {
         path: size * seconds_per_byte for path, size in sizes.items() if not (path in seconds or path in errors)
     }
-    return Lengths(seconds | estimates, errors, len(estimates))
+    return Lengths(seconds | estimates, errors, set(estimates))
 
 
 def _status(file: str) -> os.stat_result:

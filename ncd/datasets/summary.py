@@ -10,7 +10,7 @@ from typing import Any
 
 from ncd.core.machine import workers
 from ncd.datasets.clips import Listed, Listing
-from ncd.datasets.lengths import measure_lengths
+from ncd.datasets.lengths import Lengths, measure_lengths
 from ncd.datasets.names import name_some, natural_order
 from ncd.datasets.settings import DataParams
 from ncd.errors import printable
@@ -109,18 +109,31 @@ def summarise(root: Path, listing: Listing, data: DataParams, store: Path | None
         layout=listing.layout,
         clips=clips,
         files=len(lengths.seconds),
-        estimated_files=lengths.estimated,
+        estimated_files=len(lengths.estimated),
         footage_seconds=sum(lengths.seconds.values()),
         clips_to_embed=sum(_windows(clip, lengths.seconds[clip.path], data) for clip in clips),
         cores=workers(),
         skipped=sorted([*listing.skipped, *unreadable], key=lambda entry: entry.path),
-        warnings=[*listing.warnings, *_class_warnings(_counts(listing.clips, "label"), _counts(clips, "label"))],
+        warnings=[
+            *listing.warnings,
+            *_span_warnings(clips, lengths),
+            *_class_warnings(_counts(listing.clips, "label"), _counts(clips, "label")),
+        ],
     )
 
 
 def _windows(clip: Listed, file_seconds: float, data: DataParams) -> int:
     seconds = min(clip.end_seconds or math.inf, file_seconds) - (clip.start_seconds or 0)
     return 1 if clip.label or seconds <= data.max_unlabelled_seconds else max(round(seconds / data.window_seconds), 1)
+
+
+def _span_warnings(clips: list[Listed], lengths: Lengths) -> Iterator[str]:
+    measured = [clip for clip in clips if clip.path not in lengths.estimated]
+    if late := [c for c in measured if max(c.start_seconds or 0, (c.end_seconds or 0) - 1) >= lengths.seconds[c.path]]:
+        yield (
+            f"Spans past their file's end: {len(late):,}, in {name_some({clip.path for clip in late})}; "
+            "times must be seconds from the file's start, not frame numbers or times of day"
+        )
 
 
 def _class_warnings(listed: dict[str, int], readable: dict[str, int]) -> Iterator[str]:

@@ -41,14 +41,16 @@ class FeatureSpace(nn.Module):
             for branch in dict.fromkeys(stream.branch for stream in streams)
         }
         self.branch_widths = [min(dimensions, int(mask.sum())) for mask in self._columns.values()]
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("scale", torch.ones(width))
+        # A plain array may vary only in its last digits, as timestamps do.
+        precision = torch.float64 if any(self._constants) else torch.float32
+        self.register_buffer("mean", torch.zeros(width, dtype=precision))
+        self.register_buffer("scale", torch.ones(width, dtype=precision))
         self.register_buffer("axes", torch.zeros(sum(widths), sum(self.branch_widths)))
 
     def fit(self, values: np.ndarray, one_class: bool = False) -> "FeatureSpace":
         """Learn from `[clips, variants, width]`, which are all of `one_class` or may hold several."""
         every = -(-len(values) // MAX_FITTING_CLIPS)
-        sample = torch.from_numpy(values[::every].copy()).float().flatten(0, 1)
+        sample = torch.from_numpy(values[::every].copy()).to(self.mean.dtype).flatten(0, 1)
         self.mean = sample.mean(dim=0)
         spreads = sample.std(dim=0, correction=0).split([stream.width for stream in self.streams])
         # The floor keeps a dimension that hardly varies in training from deciding everything later.
@@ -74,8 +76,9 @@ class FeatureSpace(nn.Module):
         """From `[clips, variants, width]` to each clip's mean and to each variant, in bounded memory."""
         means, variants = [], []
         for part in torch.from_numpy(values).split(CLIPS_AT_ONCE):
-            means.append(self(part.float().mean(dim=1)))
-            variants.append(self(part.float()))
+            exact = part.to(self.mean.dtype)
+            means.append(self(exact.mean(dim=1)))
+            variants.append(self(exact))
         return torch.cat(means), torch.cat(variants)
 
     def _keep_distances(self, sample: torch.Tensor, clip_count: int) -> None:
@@ -96,7 +99,7 @@ class FeatureSpace(nn.Module):
                 mean -= len(mean) ** -0.5 / scale
 
     def _weighted(self, values: torch.Tensor) -> torch.Tensor:
-        parts = ((values - self.mean) * self.scale).split([stream.width for stream in self.streams], dim=-1)
+        parts = ((values - self.mean) * self.scale).float().split([stream.width for stream in self.streams], dim=-1)
         scaled = [
             functional.normalize(functional.pad(part, (0, constants), value=1.0), dim=-1) * length
             for part, constants, length in zip(parts, self._constants, self._lengths, strict=True)

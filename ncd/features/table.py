@@ -1,5 +1,6 @@
 """The features of a set of clips."""
 
+import sys
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ncd.core.arrays import read_arrays, write_arrays
+from ncd.core.files import check_format
 from ncd.core.settings import validated
 from ncd.datasets.clips import TEST, Listed
 from ncd.errors import NcdError
@@ -30,6 +32,7 @@ class Features:
     recipe: Recipe | None = None
     clips: list[Listed] = field(default_factory=list)  # from `ncd.embed`; the pipeline's features hold no labels
     provenance: Provenance | None = None
+    blank: list[str] = field(default_factory=list)  # from `ncd.embed`: the keys of clips that show nothing
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -76,14 +79,16 @@ class Features:
             recipe=self.recipe and self.recipe.model_dump(),
             clips=[asdict(clip) for clip in self.clips],
             provenance=self.provenance and self.provenance.model_dump(),
+            blank=self.blank,
         )
 
     @classmethod
     def load(cls, path: str | Path) -> "Features":
         """What `save` or the pipeline's `embed` stage wrote."""
-        arrays, header = read_arrays(Path(path))
+        arrays, header = read_arrays(Path(path), newest=sys.maxsize)
         if "values" not in arrays:
             raise NcdError(f"{path} holds no features")
+        check_format(Path(path), header["format"], newest=1)
         return cls(
             header["keys"],
             [Stream(**stream) for stream in header["streams"]],
@@ -92,6 +97,7 @@ class Features:
             validated(Recipe, header["recipe"]) if header.get("recipe") else None,
             [Listed(**clip | {"subsets": tuple(clip["subsets"])}) for clip in header.get("clips", [])],
             validated(Provenance, header["provenance"]) if header.get("provenance") else None,
+            header.get("blank", []),
         )
 
     def __len__(self) -> int:

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from ncd.core.hashes import content_hashes
 from ncd.core.machine import device_name, store_folder
+from ncd.core.parallel import parallel_map
 from ncd.core.settings import validated
 from ncd.core.store import Entries
 from ncd.datasets.clips import Listed
@@ -17,11 +19,12 @@ from ncd.datasets.scan import scan
 from ncd.datasets.settings import DataParams
 from ncd.datasets.windows import Windowing
 from ncd.errors import InputError
+from ncd.features.blank import is_blank
 from ncd.features.embed import embed_clips
 from ncd.features.settings import Recipe
 from ncd.features.table import Features
 from ncd.flow.clip import flow_dataset
-from ncd.video.clip import clip_checksum
+from ncd.video.clip import Clip, clip_checksum
 from ncd.video.decode import decode_dataset, refuse_many_bad_clips
 from ncd.video.media import Media
 from ncd.video.process import VideoError
@@ -100,7 +103,9 @@ def _embed_media(
         raise VideoError(f"{bad.path}: {failures[bad.key]}")
     flow, _ = flow_dataset(root, media, samplings, recipe.flow, device_name(), store)
     clips = _StoredClips(list(samplings), [frames, flow])
-    return embed_clips(clips, recipe, store)[0], list(failures)
+    are_blank = parallel_map(lambda key: is_blank(Clip(clips.members(key))), clips.keys)
+    blank = list(compress(clips.keys, are_blank))
+    return replace(embed_clips(clips, recipe, store)[0], blank=blank), list(failures)
 
 
 def _in_order(features: Features, keys: list[str], clips: list[Listed]) -> Features:

@@ -9,14 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from ncd.core.settings import plain_value
-from ncd.datasets.names import UNKNOWN, natural_order
+from ncd.datasets.names import UNKNOWN, means_no_class, natural_order
 from ncd.errors import InputError
 from ncd.features.streams import ARRAY_STREAM, Stream
 from ncd.features.table import Features
 from ncd.training.data import UNLABELLED, Inputs, Label, TrainingSet
-
-# NumPy turns -1 into text when it stands among names.
-NO_LABEL = (UNLABELLED, str(UNLABELLED))
 
 
 def as_features(X: Any) -> Features:
@@ -26,7 +23,7 @@ def as_features(X: Any) -> Features:
             raise InputError("X has no rows")
         return X
     try:
-        values = check_array(X, dtype=np.float32, order="C", force_writeable=True, input_name="X")
+        values = check_array(X, dtype=(np.float64, np.float32), order="C", force_writeable=True, input_name="X")
     except (TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0].rstrip(":.")
         raise InputError(f"X must be finite numbers, one row for each sample, or from `ncd.embed`: {cause}") from None
@@ -42,7 +39,7 @@ def training_set(
     performances: ArrayLike | None = None,
 ) -> TrainingSet:
     count = len(inputs.keys)
-    labels = [as_label(value) for value in _column("y", y, count)]
+    labels = as_labels(y, count)
     classes = sorted({label for label in labels if label is not None}, key=_order)
     numbers = {label: number for number, label in enumerate(classes)}
 
@@ -63,16 +60,19 @@ def training_set(
 
 
 def is_one_class(y: ArrayLike | None, count: int) -> bool:
-    labels = {as_label(value) for value in _column("y", y, count)}
+    labels = set(as_labels(y, count))
     return len(labels) == 1 and None not in labels
+
+
+def as_labels(y: ArrayLike | None, count: int) -> list[Label | None]:
+    return [as_label(value) for value in _column("y", y, count)]
 
 
 def as_label(value: Any) -> Label | None:
     value = plain_value(value)
-    if _is_missing(value) or value in NO_LABEL:
+    # NumPy turns -1 into text when it stands among names.
+    if _is_missing(value) or value == UNLABELLED or (isinstance(value, str) and means_no_class(value)):
         return None
-    if value == UNKNOWN:
-        raise InputError(f"{UNKNOWN!r} is what a model says of rows in no class; write -1 for unlabelled rows")
     if isinstance(value, str):
         return value
     if isinstance(value, int | float) and float(value).is_integer():

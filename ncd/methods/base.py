@@ -1,7 +1,7 @@
 """The contract of every method: a scikit-learn estimator that is also the torch module that it trains."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -24,7 +24,7 @@ from ncd.features.settings import Recipe
 from ncd.features.space import FeatureSpace
 from ncd.features.table import Features
 from ncd.methods import IMPORT_PATHS, method_class, method_name
-from ncd.methods.arguments import as_features, is_one_class, label_array, training_set
+from ncd.methods.arguments import as_features, as_labels, is_one_class, label_array, training_set
 from ncd.methods.model_file import ModelFile
 from ncd.training.cached import CachedInputs, Whitening
 from ncd.training.clips import BackboneEncoder, ClipInputs
@@ -35,6 +35,8 @@ from ncd.training.loop import History, Step, TrainSettings, train
 Outputs = dict[str, torch.Tensor]
 # An array of one row for each sample, what `ncd.embed` gives, or clips for a backbone that trains end to end.
 Samples = ArrayLike | Features | ClipInputs
+# A video that shows nothing is unknown, wherever its features happen to lie.
+BLANK_OUTPUTS = {"rejected": True, "score": 1e6, "confidence": 1.0}
 
 
 class Method(TrainSettings, BaseEstimator, nn.Module):
@@ -130,6 +132,12 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
         outputs = self.outputs(X)
         return label_array(self.classes_.tolist(), np.where(outputs.get("rejected", False), -1, outputs["class"]))
 
+    def score(self, X: Samples, y: ArrayLike) -> float:
+        """The accuracy on the rows that have a label, which is what a grid search maximises unless told otherwise."""
+        predicted = self.predict(X).tolist()
+        pairs = zip(as_labels(y, len(predicted)), predicted, strict=True)
+        return float(np.mean([label == guess for label, guess in pairs if label is not None]))
+
     def score_unknown(self, X: Samples) -> np.ndarray:
         """Larger for rows that are less likely to belong to a known class."""
         return self.outputs(X)["score"]
@@ -141,12 +149,16 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
         with reproducibly(X):
             inputs = self._inputs(X)
             parts = [self.eval()(batch) for batch in plain_batches(inputs, np.arange(len(inputs.keys)))]
-        return {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in parts[0]}
+        outputs = {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in parts[0]}
+        if isinstance(X, Features) and X.blank:
+            for name in outputs.keys() & BLANK_OUTPUTS:
+                outputs[name][np.isin(X.keys, X.blank)] = BLANK_OUTPUTS[name]
+        return outputs
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file. It holds no pickle, and is replaced whole or not at all."""
         check_is_fitted(self)
-        ModelFile(
+        saved = ModelFile(
             method=method_name(type(self)),
             settings=self.checked_settings(),
             classes=self.classes,
@@ -155,7 +167,10 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
             recipe=self.recipe_,
             provenance=self.provenance_,
             tensors=self.state_dict(),
-        ).write(Path(path))
+        )
+        if saved.method not in IMPORT_PATHS:
+            self._refuse_lost_state(saved)
+        saved.write(Path(path))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -164,7 +179,7 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
         # A file may be a stranger's, so it never chooses what is imported.
         kind = method_class(saved.method) if saved.method in IMPORT_PATHS else cls
         if not issubclass(kind, cls) or method_name(kind).rpartition(".")[2] != saved.method.rpartition(".")[2]:
-            raise NcdError(f"{path} holds the method {saved.method}, not {cls.__name__}; use that class's `load`")
+            raise NcdError(f"{path} holds the method {saved.method}, where {cls.__name__} is needed")
         try:
             return kind(**saved.settings)._restore(saved)
         except (InputError, LookupError, RuntimeError, TypeError) as error:
@@ -246,6 +261,26 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
         self.load_state_dict(saved.tensors)
         self._is_fitted = True
         return self.eval()
+
+    @torch.no_grad()
+    def _refuse_lost_state(self, saved: ModelFile) -> None:
+        """A user's method may rely on attributes that the file cannot hold, and would then load as another model."""
+        copy, device = type(self)(**saved.settings), next(self.buffers(), torch.zeros(0)).device
+        with reproducibly():
+            features = functional.normalize(torch.randn(16, self.encoder.width), dim=1).to(device)
+            ours = self.eval().decide(features)
+            with suppress(AssertionError, AttributeError, LookupError, RuntimeError, TypeError):
+                return torch.testing.assert_close(
+                    copy._restore(saved).to(device).decide(features), ours, equal_nan=True
+                )
+        lost = ", ".join(sorted(vars(self).keys() - vars(copy).keys())) or "what `learn` changes"
+        raise InputError(f"{type(self).__name__} cannot be saved: keep {lost} in tensors or in layers from `build`")
+
+    def _judged_as(self, features: torch.Tensor, *needed: str) -> Outputs:
+        outputs = self.judge(features)
+        if not (isinstance(outputs, dict) and outputs.keys() >= set(needed)):
+            raise InputError(f"{type(self).__name__}.judge must return a dict with {' and '.join(map(repr, needed))}")
+        return {name: torch.as_tensor(values, device=features.device) for name, values in outputs.items()}
 
     def _inputs(self, X: Samples) -> Inputs:
         if isinstance(X, ClipInputs) != (self.space is None):

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -85,7 +85,12 @@ class Input:
         # Bytes, because ffmpeg-python fails on a name that is not UTF-8.
         name = os.fsencode(self.path.absolute())
         # Rebuilding the filters when the frame size changes would restart their frame count.
-        return ffmpeg.input(name, threads=threads, reinit_filter=0, **self.options)["V:0"]
+        return ffmpeg.input(name, threads=threads, reinit_filter=0, **self.options, **self.format_flags)["V:0"]
+
+    @property
+    def format_flags(self) -> dict[str, str]:
+        """AVI is timed by counting its chunks, so damage would shift all that follows. Its index keeps the count."""
+        return {"fflags": "+sortdts"} if self.path.suffix.lower() == ".avi" and _is_finished_avi(self.path) else {}
 
 
 @dataclass(frozen=True)
@@ -203,11 +208,22 @@ def run_program(
     return subprocess.CompletedProcess(command, status, output, log)
 
 
+def _is_finished_avi(path: Path) -> bool:
+    """Whether its parts add up to its size. The index of a recording that broke off leaves out the last frames."""
+    with suppress(VideoError), reading(path) as file:
+        while (head := file.read(8)).startswith(b"RIFF"):
+            size = int.from_bytes(head[4:], "little")
+            file.seek(size + size % 2, os.SEEK_CUR)
+        return not head and file.tell() == file.seek(0, os.SEEK_END)
+    return False
+
+
 def run_ffprobe(source: Input, entries: str) -> tuple[str, Log]:
     """A line such as `packet|pts=0|dts=0` for each section of the `entries`. Raises if the file cannot be opened."""
     options = ["-select_streams", "V:0", "-show_entries", entries, "-of", "compact"]
     if "format" in source.options:
         options += ["-f", source.options["format"]]
+    options += [part for name, value in source.format_flags.items() for part in (f"-{name}", value)]
     command = [find_program("ffprobe"), *LOG_OPTIONS, *options, str(source.path.absolute())]
     finished = run_program(command, checked_size(source.path))
     error = first_error(finished.stderr, finished.returncode, source.path)

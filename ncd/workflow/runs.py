@@ -14,7 +14,7 @@ from ncd.core.device import precision_name, torch_device
 from ncd.core.fingerprint import refuse_edits, source_files
 from ncd.core.machine import store_folder
 from ncd.datasets.split import Split, read_split
-from ncd.errors import NcdError
+from ncd.errors import InputError, NcdError
 from ncd.evaluation.results import MODEL_FILE, Results
 from ncd.evaluation.tsne import MAX_MAP_POINTS, embedding_map
 from ncd.features.settings import Recipe
@@ -107,7 +107,7 @@ def run_discovery(method: Discovery, task: Task, folder: Path) -> None:
     if not (count := method.n_novel or task.split.hidden_class_count):
         return _skip(folder, "it needs the number of new classes, from split.novel or discovery.clusters")
     method.n_novel = count
-    method.fit(task.training, task.labels, **task.columns).save(folder / MODEL_FILE)
+    _save(method.fit(task.training, task.labels, **task.columns), folder / MODEL_FILE)
     return task.results(method, {}, **task.outputs(method)).save(folder)
 
 
@@ -115,11 +115,11 @@ def run_open_set(method: Detector, task: Task, truth: Mapping[str, str], folder:
     """`truth` holds the classes of the training clips, and goes to the oracle alone."""
     if len(task.split.known) < method.min_classes:
         return _skip(folder, f"it needs {method.min_classes} or more classes with labelled training clips")
-    method.fit(task.training, task.labels, **task.columns).save(folder / FIRST_PHASE_MODEL_FILE)
+    _save(method.fit(task.training, task.labels, **task.columns), folder / FIRST_PHASE_MODEL_FILE)
     first_phase, oracle = task.results(method, {}, **task.outputs(method)), task.oracle(truth)
     if task.split.hidden_class_count:
         method.learn_from_stream(oracle, task.training, task.labels, **task.columns)
-    method.save(folder / MODEL_FILE)
+    _save(method, folder / MODEL_FILE)
     final = {"final_class": task.outputs(method)["class"]} if first_phase.outputs else {}
     details = method.details_ | {
         "final_classes": method.classes,
@@ -195,6 +195,14 @@ def _clips(recipe: Recipe, method: Any, module: str) -> Iterator[ClipInputs]:
         yield ClipInputs(shards, shards.keys, recipe, device, checkpoints_for=checkpoints_for)
     for checkpoints in opened:
         checkpoints.delete()
+
+
+def _save(method: Method, path: Path) -> None:
+    """A user's method that cannot be saved can still be scored."""
+    try:
+        method.save(path)
+    except InputError as error:
+        logger.warning("there is no %s, because %s", path.as_posix(), error)
 
 
 def _text(label: object) -> str | None:

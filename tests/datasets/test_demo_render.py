@@ -75,7 +75,7 @@ def test_every_subject_does_every_action_before_every_camera() -> None:
 
 
 def test_planning_loads_no_heavy_library() -> None:
-    script = "import sys, ncd.demo.plan; print(*sys.modules)"
+    script = "import sys, ncd.datasets.demo.plan; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parents[2])
     assert not {"numba", "cv2", "ffmpeg", "numpy"} & set(loaded.split())
 

@@ -34,6 +34,7 @@ TRAIN, TEST = ("train",), ("test",)
         {"day1/a.mp4": None, "2024-01-05/a.mp4": None, "DCIM/100GOPRO/a.mp4": None, "day2/foo/a.mp4": "foo"},
         {"foo/x_0001/x_0001.mp4": "foo", "bar/x_0002/x_0002.mp4": "bar"},
         {"walk/unknown/a.mp4": "walk", "walk/unlabelled/a.mp4": None, "unknown person/a.mp4": "unknown person"},
+        {"run1/foo/a.mp4": "foo", "run1/bar/a.mp4": "bar", "run2/foo/a.mp4": "foo"},
         {"1/a.mp4": "1", "-1/a.mp4": None},
         {"Walk/a.mp4": "walk", "walk/b.mp4": "walk", "cafe\u0301/a.mp4": "café", "Sit down/a.mp4": "Sit down"},
         {"sit-down/a.mp4": "sit_down", "sit_down/b.mp4": "sit_down", "sit_down/c.mp4": "sit_down"},
@@ -62,6 +63,8 @@ def test_folders_give_labels(make_videos, expected):
         },
         {"walk/a.mp4": ("walk", ()), "test/walk/a.mp4": ("walk", TEST), "test/b.mp4": (None, TEST)},
         {"foo/a.mp4": ("foo", ()), "Val_videos/foo/a.mp4": ("foo", TEST)},
+        *({"train/x/a.mp4": ("x", TRAIN), f"{name}/x/a.mp4": ("x", TEST)} for name in ("evaluation", "test_2024")),
+        {"x/a.mp4": ("x", ()), "test2/a.mp4": (None, TEST), "Test clips (old)/x/a.mp4": ("x", TEST)},
         {"foo/train/a.mp4": ("foo", TRAIN), "foo/test/a.mp4": ("foo", TEST)},
         {"train/x/a.mp4": ("x", TRAIN), "val/x/a.mp4": ("x", TRAIN), "test/x/a.mp4": ("x", TEST)},
     ],
@@ -86,6 +89,20 @@ def test_folders_give_groups_and_views(make_videos):
         ("foo", "subject01", "cam2"),
         ("bar", "subject01", ""),
     ]
+
+
+def test_one_action_among_a_folders_kinds_does_not_decide(make_videos):
+    root = make_videos("serve/flat/a.mp4", "serve/kick/a.mp4", "serve/slice/a.mp4", "forehand/a.mp4")
+    with pytest.raises(NcdError, match="'serve' could be a class"):
+        list_clips(root)
+    (root / "classes.txt").write_text("serve\nforhand\n")
+    listing = read_dataset(root)
+    assert {clip.label for clip in listing.clips} == {"serve", "forehand"}
+    assert "'forhand'" in listing.warnings[0]
+
+
+def test_a_folder_beside_train_that_is_no_subset_is_named(make_videos):
+    assert "'ward3/fall'" in read_dataset(make_videos("train/fall/a.mp4", "ward3/fall/a.mp4")).warnings[0]
 
 
 def test_the_owner_is_shown_how_nested_folders_were_read(make_videos):

@@ -109,6 +109,13 @@ def test_a_class_that_looks_like_a_missing_value_is_pointed_out(copies):
     assert "may stand for a missing label: 'NA'" in scan(copies("NA/a.mp4", "nap/a.mp4"))
 
 
+def test_frame_numbers_in_place_of_seconds_are_pointed_out(copies):
+    root = copies("a.mp4", "b.mp4")
+    (root / "clips.csv").write_text("path,start,end\na.mp4,0,2.4\nb.mp4,0,50")
+    (warning,) = summary_of(root)["warnings"]
+    assert warning.startswith("Spans past their file's end: 1, in 'b.mp4';")
+
+
 def test_what_a_table_leaves_out_is_named(copies, make_videos):
     make_videos("clips.xlsx")
     root = copies("a.mp4", "b.mp4", "c.odd", "d.mp4")
@@ -167,8 +174,9 @@ def test_init_and_the_scan_stage_print_the_same_summary(copies, tmp_path):
     root = copies("walk/a.mp4", "run/a.xyz")
     summary, project = scan(root), tmp_path / "project"
     assert summary in CliRunner().invoke(app, ["init", str(project), "--videos", str(root)]).stdout
-    stage = subprocess.run([sys.executable, "-m", "stages.scan"], cwd=project, capture_output=True, text=True)
+    command = [sys.executable, "-m", "ncd.workflow.project", "scan"]
+    stage = subprocess.run(command, cwd=project, capture_output=True, text=True)
     assert (stage.returncode, stage.stdout) == (0, summary), stage.stderr
     film(root / "走る/a.mp4", counter(seconds=1))
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
-    assert b"\\u8d70" in subprocess.check_output(stage.args, cwd=project, env=environment)
+    assert b"\\u8d70" in subprocess.check_output(command, cwd=project, env=environment)

@@ -149,7 +149,7 @@ def test_a_saved_detector_learns_new_classes_from_five_labels(kind, tmp_path):
 def test_scikit_learn_can_search_and_chain_them():
     X, _, truth, X_test, truth_test = blobs()
     chain = make_pipeline(StandardScaler(), ncd.ClassMean())
-    search = GridSearchCV(chain, {"classmean__false_reject_share": np.array([0.6, 0.02])}, scoring="accuracy", cv=2)
+    search = GridSearchCV(chain, {"classmean__false_reject_share": np.array([0.6, 0.02])}, cv=2)
     assert search.fit(X, truth).best_params_ == {"classmean__false_reject_share": 0.02}
     assert search.score(X_test, truth_test) > 0.9
 
@@ -199,3 +199,43 @@ def test_a_file_cannot_choose_what_is_imported_and_damage_is_found(tmp_path):
     write_arrays(tmp_path / "kmeans", arrays | {"centres": 0 * arrays["centres"]}, **header)
     with pytest.raises(ncd.NcdError, match="kmeans is damaged"):
         ncd.KMeans.load(tmp_path / "kmeans")
+
+
+class Scaled(ncd.ClassMean):
+    def learn(self, data):
+        super().learn(data)
+        self.spread = float(self.means.std())
+
+    def judge(self, features):
+        return {
+            name: values.numpy() / getattr(self, "spread", 1) ** (name == "score")
+            for name, values in super().judge(features).items()
+        }
+
+
+def test_a_users_method_is_not_saved_without_its_state_and_is_told_what_judge_lacks(tmp_path):
+    with pytest.raises(ValueError, match="cannot be saved: keep spread in tensors"):
+        Scaled().fit(*blobs()[:2]).save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+    class Silent(ncd.ClassMean):
+        def judge(self, features):
+            return {}
+
+    with pytest.raises(ValueError, match="judge must return a dict with 'class' and 'score'"):
+        Silent().fit(*blobs()[:2])
+
+
+def test_an_offset_changes_nothing():
+    X, y, _, X_test, _ = blobs()
+    assert (
+        ncd.Margin().fit(X + 1e9, y).predict(X_test + 1e9).tolist() == ncd.Margin().fit(X, y).predict(X_test).tolist()
+    )
+
+
+def test_names_follow_the_rules_of_the_labels_file():
+    X, y, *_ = blobs()
+    model = ncd.OpenWorld().fit(X, [NAMES[label] if label >= 0 else "Unlabeled" for label in y])
+    assert sorted(model.name_clusters({0: "Walk"}).classes_) == sorted(NAMES)
+    with pytest.raises(ValueError, match="'Unknown' cannot name a class"):
+        model.name_clusters({1: "Unknown"})

@@ -58,6 +58,21 @@ def test_every_reader_gives_the_frames_that_a_player_shows(tmp_path, name, misha
         assert numbers_shown(frames) == shown(clips[0])
 
 
+@pytest.mark.parametrize("name", ["mpeg4.avi", "mjpeg.avi"])
+def test_an_avi_that_loses_whole_chunks_keeps_its_time(tmp_path, name):
+    path = numbered(tmp_path / name, range(600), f"-c:v {name[:5]} -q:v 2 -g {GOP}")
+    size = path.stat().st_size
+    with path.open("r+b") as file:
+        file.seek(size * 2 // 5)
+        file.write(bytes(size // 5))
+    recording = Recording(path)
+    places, frames = zip(*recording.frames([]), strict=True)
+    ((start, end),) = recording.timing.holes
+    assert 8 < start < 12 < end < 16 and recording.timing.end_seconds == pytest.approx(24)
+    np.testing.assert_allclose(recording.timing.seconds[list(places[-100:])] * RATE, numbers_shown(frames[-100:]))
+    assert shown(decode_all([Segment(path, 20, 21)])[0]) == list(range(500, 525))
+
+
 def test_a_pause_has_no_frames_and_counts_towards_the_length(tmp_path):
     path = make(tmp_path / "pause.ts", X264, "joined pause", 100, 400, 600).path
     inside, after = decode_all([Segment(path, 6, 9), Segment(path, 18, 21)])

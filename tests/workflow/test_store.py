@@ -149,6 +149,11 @@ def test_the_library_finds_the_pipelines_features_in_the_store(project, monkeypa
 
     rows = [5, 0, 5]
     np.testing.assert_array_equal(ncd.embed(features.paths[rows], stored.recipe).values, features.values[rows])
+    run_ffmpeg("-f", "lavfi", "-i", "color=black:64x48:d=1", "black.mp4")
+    lenient = ncd.ClassMean().fit(features, features.labels)
+    lenient.threshold += 10
+    verdicts = lenient.predict(ncd.embed(["black.mp4", features.paths[0]], stored.recipe))
+    assert (verdicts == "unknown").tolist() == [True, False]
     Path("broken.mp4").write_text("no video")
     for name in ("broken.mp4", "absent.mp4"):
         with pytest.raises(ncd.VideoError, match=name):

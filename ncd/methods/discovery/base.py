@@ -33,7 +33,7 @@ class Discovery(Method):
         return label_array([*self.classes, *islice(names, self.novel_count)])
 
     def decide(self, features: torch.Tensor) -> Outputs:
-        outputs = self.judge(features)
+        outputs = self._judged_as(features, "logits")
         known, novel = outputs["logits"].split([len(self.classes), self.novel_count], dim=1)
         return outputs | {"class": outputs["logits"].argmax(dim=1), "score": novel.amax(dim=1) - known.amax(dim=1)}
 

@@ -83,7 +83,7 @@ class Detector(CalibratedMethod):
         return self
 
     def decide(self, features: torch.Tensor) -> Outputs:
-        outputs = self.judge(features)
+        outputs = self._judged_as(features, "class", "score")
         return outputs | {"rejected": self.rejects(outputs)}
 
     def _learn_from_stream(self, data: TrainingSet, oracle: Oracle) -> None:
@@ -141,7 +141,7 @@ class Detector(CalibratedMethod):
 
     @torch.no_grad()
     def _judged(self, data: TrainingSet) -> Outputs:
-        return self.judge(self.encode(data))
+        return self._judged_as(self.encode(data), "class", "score")
 
     def _reset(self) -> None:
         super()._reset()

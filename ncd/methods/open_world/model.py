@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch.nn import functional
 
 from ncd.core.settings import setting
-from ncd.datasets.names import IGNORED
+from ncd.datasets.names import IGNORED, ClassNames
 from ncd.errors import InputError
 from ncd.features.table import Features
 from ncd.methods.arguments import as_label
@@ -56,13 +56,17 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
     def name_clusters(self, names: Mapping[int, Label]) -> Self:
         """Learn names for clusters, by their place in `clusters_`. One name for two clusters merges them."""
         self._check_training_rows()
-        answers = dict(self._answers)
+        answers: dict[int, Label] = {}
         for number, name in names.items():
             if number not in range(len(self.clusters_)):
                 raise InputError(f"there is no cluster {number!r}; clusters_ has {len(self.clusters_)}")
+            if isinstance(name, str) and as_label(name) is None:
+                raise InputError(
+                    f"{name!r} cannot name a class; write a name, or {IGNORED} to leave the cluster unknown"
+                )
             cluster = self.clusters_[number]
             # Rows that carry its old name would outvote the new one.
-            renamed = [row for row in cluster.rows.tolist() if row in answers and answers[row] == cluster.name]
+            renamed = [row for row in cluster.rows.tolist() if self._answers.get(row, UNLABELLED) == cluster.name]
             answers |= dict.fromkeys([int(cluster.rows[0]), *renamed], name)
         return self.label(answers)
 
@@ -75,8 +79,12 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
         for row in answers:
             if row not in range(len(self._data)) or self._data.labels[row] != UNLABELLED:
                 raise InputError(f"row {row!r} is not one of the unlabelled rows that `fit` was given")
-        merged = {row: as_label(name) for row, name in {**self._answers, **answers}.items()}
-        self._learn_answers({int(row): name for row, name in merged.items() if name is not None})
+        kept = {row: name for row, name in self._answers.items() if row not in answers}
+        spellings = ClassNames(name for name in (*self._data.classes, *kept.values()) if isinstance(name, str))
+        for row, typed in answers.items():
+            if (name := as_label(typed)) is not None:
+                kept[int(row)] = spellings.meaning(name) if isinstance(name, str) else name
+        self._learn_answers(kept)
         return self
 
     def ask(self, oracle: Oracle) -> Self:

@@ -45,7 +45,7 @@ class Labels {
     return "\ufeff" + lines.map((cells) => cells.map((cell) => this.cell(cell)).join(",") + "\r\n").join("");
   }
 
-  // As ncd/pipeline/csv_files.py writes it, so that a spreadsheet never takes text for a formula.
+  // As ncd/core/tables.py writes it, so that a spreadsheet never takes text for a formula.
   cell(text) {
     const guarded = this.data.formulaStarts.includes(text.replace(/^'+/, "")[0]) ? `'${text}` : text;
     return /[",;\t\r\n]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
