@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable
 from ncd.errors import NcdError
 
 # What the model says of a clip in no class.
+IDLE = "idle"  # the class of a recording's time in which nothing happens
 UNKNOWN = "unknown"
 # What a clip is called in the labels file to have its cluster left out.
 IGNORED = "(ignore)"

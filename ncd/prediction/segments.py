@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, pairwise
 from operator import attrgetter
+from pathlib import Path
 
+import numpy as np
 import torch
 
 from ncd.prediction.windows import Place
@@ -24,6 +26,17 @@ class TimedVerdict(Verdict):
 
     start_seconds: float
     end_seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """All that was predicted for one video. A video that is judged whole has one step."""
+
+    video: Path
+    segments: list[TimedVerdict]  # in order of time; there are none in pauses and holes
+    labels: list[str]  # all that the model can answer, with UNKNOWN last
+    step_seconds: np.ndarray  # `[steps, 2]`: the start and the end of each
+    probabilities: np.ndarray  # `[steps, labels]`
 
 
 @dataclass(frozen=True)
