@@ -9,8 +9,9 @@ from collections.abc import Callable, Collection, Iterable
 from ncd.errors import NcdError
 
 # What the model says of a clip in no class.
-IDLE = "idle"  # the class of a recording's time in which nothing happens
 UNKNOWN = "unknown"
+# The class of a recording's time in which nothing happens.
+IDLE = "idle"
 # What a clip is called in the labels file to have its cluster left out.
 IGNORED = "(ignore)"
 
