@@ -18,6 +18,15 @@ class OutputFormat(StrEnum):
     JSON = "json"
 
 
+class Export(StrEnum):
+    ELAN = "elan"
+    BORIS = "boris"
+    VTT = "vtt"
+    STEPS = "steps"
+    BUDGET = "budget"
+    ETHOGRAM = "ethogram"
+
+
 @dataclass(frozen=True)
 class Windowing:
     """How a recording is cut into the clips that the model judges."""
