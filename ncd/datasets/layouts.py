@@ -4,12 +4,13 @@ import logging
 import os
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ncd.core.tables import read_lines
+from ncd.datasets.annotation_formats import may_be_annotations
 from ncd.datasets.clips import TEST, TRAIN, VALIDATION, Listed, Listing
 from ncd.datasets.clips_csv import read_clips_csv
 from ncd.datasets.folder_names import is_action
@@ -33,7 +34,10 @@ def list_clips(root: Path, setting: str = "") -> list[Listed]:
 
 
 def read_dataset(root: Path, setting: str = "") -> Listing:
-    """A table speaks for its own folder, and folders for the rest. Errors name the `setting` that gave the root."""
+    """A table speaks for its own folder, BORIS's and ELAN's files for their videos, and folders for the rest.
+
+    Errors name the `setting` that gave the root.
+    """
     place = f"{setting}: {root}" if setting else root
     if not root.is_dir():
         problem = "is a file; name the folder that holds it" if root.exists() else "does not exist"
@@ -48,12 +52,27 @@ def read_dataset(root: Path, setting: str = "") -> Listing:
         _use_one_spelling(listing, column, caseless)
     unlisted = _unlisted(root, contents.videos, {clip.path for clip in listing.clips})
     used = {*tables.values(), *(clip.path for clip in listing.clips)}
-    if paths := [path for path in unlisted if not _table_over(path, tables)]:
-        listing.extend(_list_folders(root, paths))
+    paths = [path for path in unlisted if not _table_over(path, tables)]
+    annotations = [
+        entry.path for entry in contents.skipped if entry.path not in used and may_be_annotations(root, entry)
+    ]
+    overruled = {path: over for path in annotations if (over := _table_over(path, tables))}
+    listing.skipped = [Skipped(path, f"{table!r} is read in its place") for path, table in overruled.items()]
+    used.update(overruled)
+    spans, mentioned = list[Listed](), set[str]()
+    if annotations := [path for path in annotations if path not in overruled]:
+        from ncd.datasets.annotation_files import read_annotation_files
+
+        annotated = read_annotation_files(root, annotations, paths)
+        spans, mentioned = annotated.listing.clips, annotated.mentioned
+        listing.extend(replace(annotated.listing, clips=[]))
+        used.update(annotated.files)
+    if paths:
+        listing.extend(_list_folders(root, paths, spans, mentioned))
         used.add(CLASSES_FILE)
         if any(len(clip.subsets) > 1 for clip in listing.clips):
             used.update(entry.path for entry in contents.skipped if is_official_list(entry.path))
-    listing.skipped = [_beside_table(entry, tables) for entry in contents.skipped if entry.path not in used]
+    listing.skipped += [_beside_table(entry, tables) for entry in contents.skipped if entry.path not in used]
     listing.skipped += [
         Skipped(path, f"{over!r} does not list it") for path in unlisted if (over := _table_over(path, tables))
     ]
@@ -114,17 +133,23 @@ def _unlisted(root: Path, videos: list[str], listed: set[str]) -> list[str]:
     return [path for path in others if not os.path.exists(root / path) or identity(path) not in elsewhere]  # noqa: PTH110
 
 
-def _list_folders(root: Path, paths: list[str]) -> Listing:
+def _list_folders(root: Path, paths: list[str], spans: list[Listed], mentioned: Collection[str]) -> Listing:
+    """A video that has `spans` is listed as those, and takes all but a label from its folders."""
     stated = [line.strip() for line in read_lines(root / CLASSES_FILE)] if (root / CLASSES_FILE).is_file() else []
     reader = FolderReader(stated)
     homes = _homes(paths)
     unlabelled = {home for home in set(homes.values()) if reader.is_unlabelled(home)}
     names = public_names(paths, {path for path in paths if homes[path] in unlabelled})
     homes |= {path: _without_subject(homes[path], name) for path, name in names.items() if name.dataset == "ixmas"}
+    spans_of = defaultdict(list)
+    for span in spans:
+        spans_of[span.path].append(span)
+    recording_homes = _homes_of_recordings(reader, homes, spans, mentioned)
     try:
-        folders = reader.read(set(homes.values()))
+        folders = reader.read(set(homes.values()) - recording_homes)
     except NcdError as error:
         raise NcdError(f"{root}: {error}") from None
+    folders |= {home: replace(reader.read([home])[home], label=None) for home in recording_homes}
     named_homes = _homes_of_named_classes(reader, homes, folders, names)
     folders |= {home: replace(folders[home], label=None) for home in named_homes}
     lists = {dataset: read_official_lists(root, dataset) for dataset in sorted({n.dataset for n in names.values()})}
@@ -146,17 +171,23 @@ def _list_folders(root: Path, paths: list[str]) -> Listing:
         subsets = lists[name.dataset].get(file_stem(path).lower(), ()) if name.dataset else ()
         if lists.get(name.dataset) and not subsets:
             unlisted.append(path)
-        if not (label or folder.unlabelled_by):
+        if not (label or folder.unlabelled_by or path in spans_of):
             loose.append(path)
         if folder.subset and holds_out:
             subsets = (folder.subset,)
         group, view = name.group or folder.group, name.view or folder.view
-        listing.clips.append(Listed(path, label, group, view, name.performance, subsets))
+        if path in spans_of:
+            listing.clips += [replace(span, group=group, view=view, subsets=subsets) for span in spans_of[path]]
+        else:
+            listing.clips.append(Listed(path, label, group, view, name.performance, subsets))
 
     for dataset, official in lists.items():
         gives = "classes and groups" if named_homes else "groups"
         split = ", and its official lists give the split" if official else ""
         listing.layout.append(f"The files are named as in {TITLES[dataset]}, which gives their {gives}{split}.")
+    if spans and (unused := found_classes - {folded(span.label or "") for span in spans}):
+        others = {folder.label for folder in folders.values() if folder.label and folded(folder.label) in unused}
+        listing.layout.append(f"These classes come from folders, and are in no annotation: {name_some(others)}.")
     if loose and any(clip.label for clip in listing.clips):
         listing.warnings.append(f"Videos in no class folder count as unlabelled: {name_some(loose)}")
     elif loose:
@@ -181,6 +212,21 @@ def _homes(paths: list[str]) -> dict[str, str]:
         ):
             homes[path] = above
     return homes
+
+
+def _homes_of_recordings(
+    reader: FolderReader, homes: Mapping[str, str], spans: list[Listed], mentioned: Collection[str]
+) -> set[str]:
+    """A folder that holds an annotated video is no class, unless it is named as one and holds other videos too."""
+    if not mentioned:
+        return set()
+    labels, annotated = {folded(span.label or "") for span in spans}, {span.path for span in spans}
+    with_others = {home for path, home in homes.items() if path not in annotated}
+    return {
+        home
+        for home in {homes[path] for path in mentioned}
+        if home not in with_others or not any(reader.is_class_name(n) or folded(n) in labels for n in home.split("/"))
+    }
 
 
 def _without_subject(home: str, name: FileName) -> str:

@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -108,6 +108,17 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         remarks = [unused_column(header[at], column, wanted, positions) for at, column in unused.items()]
     warnings = [f"{path}, line {header_line}: {remark}" for remark in remarks if remark]
     return Table(path, delimiter, {name: header[at] for name, at in positions.items()}, rows, warnings)
+
+
+def read_all_rows(path: Path, is_header: Callable[[list[str]], bool]) -> list[list[tuple[int, list[str]]]]:
+    """Every row of each sheet, after its line's number. A text file is one sheet, or none without such a header."""
+    if zipfile.is_zipfile(path):
+        from ncd.datasets.workbook import read_sheets
+
+        return [list(enumerate(map(_trimmed, rows), 1)) for rows in read_sheets(path).values()]
+    lines = read_lines(path)
+    found = (delimiter for text in lines for delimiter in _DELIMITERS if is_header(_split(text, delimiter)))
+    return [list(_text_records(path, lines, 1, delimiter)) for delimiter in islice(found, 1)]
 
 
 def _records(path: Path, required: Sequence[str]) -> tuple[str, Records]:

@@ -1,4 +1,4 @@
-"""The work of `ncd score`: pairing a table of timelines with one of annotations. No video is opened."""
+"""The work of `ncd score`: pairing a table of timelines with annotations. No video is opened."""
 
 import logging
 import math
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ncd.core.tables import aligned, unguard
+from ncd.datasets.annotation_files import read_annotation_files
+from ncd.datasets.annotation_formats import may_be_annotations, may_be_export
 from ncd.datasets.columns import TIMES
 from ncd.datasets.names import UNKNOWN, folded, means_no_class, name_some, usual_spellings
 from ncd.datasets.spans import SpanReader
@@ -24,6 +26,7 @@ from ncd.evaluation.timelines import (
     flattened,
     score_timelines,
 )
+from ncd.video.files import ANNOTATION_SUFFIXES, walk_folder, warn_of_skipped
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +72,9 @@ class Scores:
 
 
 def score_tables(timelines: Path, annotations: Path) -> Scores:
-    predicted, annotated = _read_spans(timelines), _read_spans(annotations)
+    """The annotations are a table, a file of BORIS or ELAN, or a folder of such files."""
+    predicted = _read_spans(timelines)
+    annotated = _read_annotations(annotations, predicted)
     labels = [[span.label for spans in side.values() for span in spans] for side in (annotated, predicted)]
     # The annotations' spelling wins.
     spelling = {folded(name): name for side in labels[::-1] for name in usual_spellings(side, folded).values()}
@@ -89,6 +94,34 @@ def score_tables(timelines: Path, annotations: Path) -> Scores:
     return Scores(len(recordings), score_timelines(recordings), commonest, baseline)
 
 
+def _read_annotations(path: Path, predicted: Timelines) -> Timelines:
+    if path.is_dir():
+        root, names = path, [entry.path for entry in walk_folder(path).skipped if may_be_annotations(path, entry)]
+    elif path.suffix.lower() in ANNOTATION_SUFFIXES or may_be_export(path):
+        root, names = path.parent, [path.name]
+    else:
+        return _read_spans(path)
+    annotated = read_annotation_files(root, names, predicted, timelines=True)
+    if not annotated.files:
+        if path.is_dir():
+            raise NcdError(f"{path} holds no file of BORIS or ELAN; to score against a clips.csv, name that file")
+        return _read_spans(path)
+    listing, spans = annotated.listing, defaultdict(list)
+    if not listing.clips:
+        skipped = min(listing.skipped, key=lambda entry: entry.harmless)
+        raise NcdError(f"{root / skipped.path} gives nothing to score: {skipped.reason}")
+    warn_of_skipped(listing.skipped)
+    for warning in listing.warnings:
+        logger.warning("%s", warning)
+    for clip in listing.clips:
+        spans[clip.path].append(_labelled_span(clip.start_seconds, clip.end_seconds, clip.label))
+    return spans
+
+
+def _labelled_span(start: float | None, end: float | None, label: str | None) -> LabelledSpan:
+    return LabelledSpan(start or 0, end or math.inf, UNKNOWN if not label or means_no_class(label) else label)
+
+
 def _read_spans(path: Path) -> Timelines:
     table = read_table(path, ["path", "label"], TIMES)
     reader, spans = SpanReader(table), defaultdict(list)
@@ -96,8 +129,7 @@ def _read_spans(path: Path) -> Timelines:
         with at_line(path, row.line):
             (start, end), label = reader.read(row), read_name(row.cells["label"])
         video = unicodedata.normalize("NFC", unguard(row.cells["path"])).replace("\\", "/")
-        label = UNKNOWN if not label or means_no_class(label) else label
-        spans[video].append(LabelledSpan(start or 0, end or math.inf, label))
+        spans[video].append(_labelled_span(start, end, label))
     return spans
 
 

@@ -23,13 +23,15 @@ _TABLES = _extensions("csv tsv xlsx xlsm xls ods numbers")
 _ARCHIVES = _extensions("zip rar 7z tar gz tgz bz2 xz")
 _NOT_VIDEOS = _extensions(
     "txt md rst pdf doc docx html json xml xgtf yaml yml toml ini cfg log db dvc py ipynb sh m r mat npy npz "
-    "jpg jpeg png bmp tif tiff webp heic svg thm wav mp3 m4a aac flac srt vtt xmp aae moi"
+    "jpg jpeg png bmp tif tiff webp heic svg thm wav mp3 m4a aac flac srt vtt xmp aae moi pfsx"
 )
 # Archivers, file servers and Windows keep previews and deleted videos in these.
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "#recycle", "$recycle.bin", "system volume information", "lost+found"}
 _PATHS_IN_A_WARNING = 5
 
 UNUSED_TABLE = "the table is not used; to have it read, call it clips.csv or clips.xlsx"
+ANNOTATION_SUFFIXES = (".boris", ".eaf")
+ANNOTATION_FILE = "it holds annotations"
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Contents:
 def find_videos(root: Path) -> list[str]:
     """The videos under a folder, with a warning of whatever else may hold footage."""
     contents = walk_folder(root)
-    warn_of_skipped(entry for entry in contents.skipped if entry.reason != UNUSED_TABLE)
+    warn_of_skipped(entry for entry in contents.skipped if entry.reason not in (UNUSED_TABLE, ANNOTATION_FILE))
     return contents.videos
 
 
@@ -123,6 +125,8 @@ def _other_file(path: str, extension: str) -> Skipped:
         return Skipped(path, "it is not a video", harmless=True)
     if extension in _TABLES:
         return Skipped(path, UNUSED_TABLE)
+    if f".{extension}" in ANNOTATION_SUFFIXES:
+        return Skipped(path, ANNOTATION_FILE)
     if extension in _ARCHIVES:
         return Skipped(path, "it is an archive; unpack it to have its videos read")
     what = f"{'.' + extension!r} is not a known video extension" if extension else "it has no extension"

@@ -9,6 +9,7 @@ from ncd.cli.main import app
 from ncd.errors import NcdError
 from ncd.evaluation.timelines import LabelledSpan, Recording, score_timelines
 from ncd.prediction.scoring import score_tables
+from tests.annotating import observation, write_boris, write_elan
 
 ANNOTATED = "path,label,start,end\na.mp4,Walk,0,10\na.mp4,fall,10,11\na.mp4,Walk,11,15\na.mp4,fall,30,32\nb.mp4,sit,,\n"
 PREDICTED = """video,start_seconds,end_seconds,label,confidence,best_class
@@ -97,3 +98,27 @@ def test_always_walking_on_real_annotations(public_data, tables):
     score = score_tables(tables(f"video,start,end,label\n{rows}")[0], annotations).timeline
     assert (score.accuracy, score.mean_recall, score.f1_at_25) == pytest.approx((0.387, 0.125, 0.065), abs=0.002)
     assert (score.classes["fall"].events, score.classes["fall"].events_found) == (19, 0)
+
+
+def test_files_of_boris_and_elan_score_as_their_table_does(tables, tmp_path):
+    timelines, table = tables()
+    expected = score_tables(timelines, table)
+    folder = tmp_path / "coded"
+    folder.mkdir()
+    with pytest.raises(NcdError, match="holds no file of BORIS or ELAN"):
+        score_tables(timelines, folder)
+    tiers = {"action": [(0, 15000, "Walk"), (10000, 11000, "fall"), (30000, 32000, "fall")]}
+    write_elan(folder / "a.eaf", "file:///C:/videos/a.mp4", tiers, author="ncd")
+    write_boris(folder / "p.boris", other=observation(["b.mp4"]))
+    assert score_tables(timelines, folder / "a.eaf") == score_tables(timelines, folder) == expected
+    with pytest.raises(NcdError, match=r"have no timeline: 'b\.mp4'"):
+        score_tables(timelines, folder / "p.boris")
+
+
+def test_a_namesake_from_another_folder_is_not_scored(tables, tmp_path):
+    timelines, _ = tables()
+    (tmp_path / "day2").mkdir()
+    (tmp_path / "day2/a.mp4").touch()
+    write_boris(tmp_path / "p.boris", one=observation(["day2/a.mp4"]))
+    with pytest.raises(NcdError, match="have no timeline"):
+        score_tables(timelines, tmp_path / "p.boris")
