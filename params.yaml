@@ -5,6 +5,8 @@ demo:
   subjects: 8                 # 30 clips each
   width: 192
   height: 144
+  recordings: 0               # uncut videos, with idle time and a rare fall
+  recording_seconds: 60
 
 data:
   root: data/demo             # class folders, a public dataset as it ships, or a folder with a clips.csv

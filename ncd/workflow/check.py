@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from ncd.core.machine import checkpoint_seconds, device_name, processes
@@ -68,8 +69,16 @@ def check_dataset(params: ParamsFile, before_demo: bool = False) -> list[Listed]
     """Check that the split can be drawn, and return the dataset's clips."""
     root = paths.user_path(params.read("data", DataParams).root)
     if before_demo and root == paths.DEMO.resolve():
-        clips = listed_from_rows(planned_clips(params.read("demo", DemoParams)))
+        clips = _planned_demo(params.read("demo", DemoParams))
     else:
         clips = list_clips(root, "data.root")
     check_split(clips, params.read("split", SplitParams))
     return clips
+
+
+def _planned_demo(params: DemoParams) -> list[Listed]:
+    rows = planned_clips(params)
+    return [
+        replace(clip, start_seconds=float(row["start"]), end_seconds=float(row["end"])) if "start" in row else clip
+        for row, clip in zip(rows, listed_from_rows(rows), strict=True)
+    ]

@@ -1,6 +1,6 @@
 """The three cameras. They are aimed at the middle of the yard and know nothing of the action."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -59,6 +59,12 @@ def draw_cameras(random: Generator, seconds: Array, lane: Array) -> dict[str, Ca
         "handheld": Camera(handheld, _looking(handheld, followed) @ shake, 1.44, random.uniform(1.5, 3)),
         "overhead": Camera(overhead, _looking(overhead, watched), 1.38, random.uniform(1.5, 3)),
     }
+
+
+def fixed_camera(camera: Camera, frames: int) -> Camera:
+    """The camera held still where it starts, and aimed at the yard's middle."""
+    position = np.tile(camera.position[0], (frames, 1))
+    return replace(camera, position=position, turn=_looking(position, vector(0, 0, 0.8)))
 
 
 def _looking(position: Array, target: Array) -> Array:

@@ -43,6 +43,9 @@ def film(take: Take, width: int, height: int) -> Iterator[tuple[str, Bytes]]:
     frames = len(take.staging.seconds)
     sun = rotation(take.staging.sun_bearing, -take.place.sun_elevation)[:, 0].copy()
     shadows = take.place.sunshine * _shadows(_pack(take.figure + take.props, frames), sun)
+    if take.figure_shadow is not None:
+        of_props = take.place.sunshine * _shadows(_pack(take.props, 1), sun)
+        shadows -= (shadows - of_props) * (1 - take.figure_shadow[:, None, None])
     solids = _pack(take.figure + take.props + take.place.trees, frames)
     exposure = np.diag(take.place.daylight)
     sensor = np.random.default_rng(take.staging.noise_seed)

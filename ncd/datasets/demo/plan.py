@@ -1,8 +1,11 @@
-"""The demo's settings, and which clips it holds, known without rendering any."""
+"""The demo's settings, and which clips and recordings it holds, known without rendering any."""
+
+from itertools import pairwise
 
 from pydantic import Field
 
 from ncd.core.settings import Section
+from ncd.datasets.demo.script import RECORDING_FRAMES_PER_SECOND, write_script
 
 ACTIONS = (
     "sitting",
@@ -18,15 +21,18 @@ ACTIONS = (
 )
 VIEWS = ("wide", "handheld", "overhead")
 FRAMES_PER_SECOND = 15
+MOST_SUBJECTS = 99
 
 
 class DemoParams(Section):
     """Each subject adds 30 clips. Sizes are in pixels, and even because H.264 halves the colour planes."""
 
     seed: int = Field(default=0, ge=0, lt=2**32)
-    subjects: int = Field(default=8, ge=1, le=99)
+    subjects: int = Field(default=8, ge=1, le=MOST_SUBJECTS)
     width: int = Field(default=192, ge=32, le=1280, multiple_of=2)
     height: int = Field(default=144, ge=32, le=720, multiple_of=2)
+    recordings: int = Field(default=0, ge=0, le=99)
+    recording_seconds: int = Field(default=60, ge=16, le=3600)
 
 
 def planned_performances(params: DemoParams) -> list[tuple[int, str]]:
@@ -46,6 +52,27 @@ def clip_row(subject: int, action: str, view: str) -> dict[str, str]:
     }
 
 
+def recording_path(number: int) -> str:
+    return f"recordings/recording{number:02d}.mp4"
+
+
+def recording_view(number: int) -> str:
+    return "wide" if number % 2 else "overhead"
+
+
+def recording_rows(params: DemoParams, number: int) -> list[dict[str, str]]:
+    """A row of `clips.csv` for each action in a recording. Idle time has none."""
+    script = write_script(params.seed, number, params.recording_seconds)
+    times = pairwise(str(frame / RECORDING_FRAMES_PER_SECOND) for frame in script.starts())
+    shared = {"path": recording_path(number), "group": f"recording{number:02d}", "view": recording_view(number)}
+    return [
+        shared | {"label": span.label, "start": start, "end": end}
+        for span, (start, end) in zip(script.spans, times, strict=True)
+        if span.label
+    ]
+
+
 def planned_clips(params: DemoParams) -> list[dict[str, str]]:
-    """The rows of the `clips.csv` that rendering will write."""
-    return [clip_row(subject, action, view) for subject, action in planned_performances(params) for view in VIEWS]
+    """The rows of the `clips.csv` that rendering will write: the clips, then the recordings' spans."""
+    rows = [clip_row(subject, action, view) for subject, action in planned_performances(params) for view in VIEWS]
+    return rows + [row for number in range(1, params.recordings + 1) for row in recording_rows(params, number)]

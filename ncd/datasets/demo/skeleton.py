@@ -4,7 +4,8 @@ Points are `[T, 3]` and rotations `[T, 3, 3]`. Actions say where hands and feet 
 kinematics finds elbows and knees, so planted feet do not slide and bones never stretch.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -58,6 +59,9 @@ class Leg(Limb):
     foot_turn: Array
 
 
+AnyLimb = TypeVar("AnyLimb", bound=Limb)
+
+
 @dataclass(frozen=True)
 class Pose:
     """`box` is the centre of the box in the actions that handle it."""
@@ -66,6 +70,15 @@ class Pose:
     arms: list[Limb]
     legs: list[Leg]
     box: Array | None = None
+
+    def shifted(self, offset: Array) -> "Pose":
+        """The body alone, moved by `offset` `[3]` or `[T, 3]`."""
+
+        def move(limb: AnyLimb) -> AnyLimb:
+            return replace(limb, root=limb.root + offset, middle=limb.middle + offset, end=limb.end + offset)
+
+        trunk = replace(self.trunk, pelvis=self.trunk.pelvis + offset)
+        return Pose(trunk, [move(limb) for limb in self.arms], [move(limb) for limb in self.legs])
 
 
 def reach(root: Array, target: Array, upper: float, lower: float, bend_towards: ArrayLike) -> Limb:
@@ -89,3 +102,41 @@ def leg(trunk: Trunk, side: int, sole: Array, foot_turn: Array, knee_towards: Ar
     ankle_height = length(vertical * SHOE_RADII) - (vertical * SHOE_CENTRE).sum(axis=-1, keepdims=True)
     limb = reach(trunk.hip(side), sole + ankle_height * np.array([0, 0, 1]), THIGH, SHIN, knee_towards)
     return Leg(limb.root, limb.middle, limb.end, foot_turn)
+
+
+def _bend(limb: Limb) -> Array:
+    """The direction in which the elbow or knee sticks out."""
+    along, upper = unit(limb.end - limb.root), limb.middle - limb.root
+    return unit(upper - along * (upper * along).sum(axis=-1, keepdims=True))
+
+
+def blend_poses(first: Pose, second: Pose, share: Array) -> Pose:
+    """The body `share` `[T]` of the way from `first` to `second`. Elbows and knees are found anew."""
+
+    def point(start: Array, end: Array) -> Array:
+        return start + share[:, None] * (end - start)
+
+    def turn(start: Array, end: Array) -> Array:
+        left, _, right = np.linalg.svd(start + share[:, None, None] * (end - start))
+        return left @ right  # The nearest rotation.
+
+    def limb(root: Array, start: Limb, end: Limb, upper: float, lower: float) -> Limb:
+        bend = point(_bend(start), _bend(end))
+        return reach(root, point(start.end, end.end), upper, lower, bend)
+
+    one, other = first.trunk, second.trunk
+    trunk = Trunk(
+        point(one.pelvis, other.pelvis),
+        turn(one.hips_turn, other.hips_turn),
+        turn(one.chest_turn, other.chest_turn),
+        turn(one.head_turn, other.head_turn),
+    )
+    arms = [
+        limb(trunk.shoulder(side), start, end, UPPER_ARM, FOREARM)
+        for side, start, end in zip(SIDES, first.arms, second.arms, strict=True)
+    ]
+    legs = [
+        Leg(**vars(limb(trunk.hip(side), start, end, THIGH, SHIN)), foot_turn=turn(start.foot_turn, end.foot_turn))
+        for side, start, end in zip(SIDES, first.legs, second.legs, strict=True)
+    ]
+    return Pose(trunk, arms, legs)

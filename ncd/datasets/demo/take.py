@@ -43,18 +43,19 @@ class Staging:
 
 @dataclass(frozen=True)
 class Take:
-    """Solids are in world coordinates."""
+    """Solids are in world coordinates. `figure_shadow` `[T]`, from 0 to 1, weakens the figure's shadow."""
 
     place: Place
     staging: Staging
     figure: list[Solid]
     props: list[Solid]
+    figure_shadow: Array | None = None
 
 
 def build_take(seed: int, subject: int, action: str) -> Take:
-    person, place = _subject(seed, subject)
+    person, place = draw_subject(seed, subject)
     number = ACTIONS.index(action)
-    staging = _draw_staging(np.random.default_rng([seed, STAGING_STREAM, subject, number]))
+    staging = draw_staging(np.random.default_rng([seed, STAGING_STREAM, subject, number]))
     style = np.random.default_rng([seed, MOTION_STREAM, subject, number])
     pose = MOTIONS[action](style, person.pace * staging.seconds)
 
@@ -63,20 +64,20 @@ def build_take(seed: int, subject: int, action: str) -> Take:
 
     spot = _performer_spot(action, staging, person)
     box_centre, box_spot = (vector(0, 0, BOX_HALF_SIZE[2]), staging.box) if pose.box is None else (pose.box, spot)
-    box = block(box_centre, np.eye(3), BOX_HALF_SIZE, staging.box_colour, pattern=0.06)
-    props = put(_stool(staging.seat_colour), staging.seat) + put([box], box_spot)
+    box = box_solid(box_centre, staging.box_colour)
+    props = put(stool(staging.seat_colour), staging.seat) + put([box], box_spot)
     return Take(place, staging, put(figure_solids(person, pose), spot), props)
 
 
 @lru_cache(maxsize=4)
-def _subject(seed: int, subject: int) -> tuple[Person, Place]:
+def draw_subject(seed: int, subject: int) -> tuple[Person, Place]:
     return (
         draw_person(np.random.default_rng([seed, PERSON_STREAM, subject])),
         draw_place(np.random.default_rng([seed, PLACE_STREAM, subject])),
     )
 
 
-def _draw_staging(random: Generator) -> Staging:
+def draw_staging(random: Generator) -> Staging:
     """The performer's lane passes on one side of the yard's middle, and the props stand on the other."""
     frames = int(random.integers(2 * FRAMES_PER_SECOND, 3 * FRAMES_PER_SECOND, endpoint=True))
     seconds = (np.arange(frames) - (frames - 1) / 2) / FRAMES_PER_SECOND
@@ -110,7 +111,11 @@ def _performer_spot(action: str, staging: Staging, person: Person) -> Spot:
     return staging.mark
 
 
-def _stool(colour: Array) -> list[Solid]:
+def box_solid(centre: Array, colour: Array) -> Solid:
+    return block(centre, np.eye(3), BOX_HALF_SIZE, colour, pattern=0.06)
+
+
+def stool(colour: Array) -> list[Solid]:
     top = block(vector(0, 0, SEAT_HEIGHT - 0.02), np.eye(3), (0.17, 0.19, 0.02), colour, pattern=0.1)
     half_height = SEAT_HEIGHT / 2 - 0.02
     legs = [
