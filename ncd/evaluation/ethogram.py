@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -157,15 +158,14 @@ def _duration(seconds: float) -> str:
 def _fonts_for(texts: Iterable[str]) -> tuple[list[str], set[str]]:
     """Installed fonts that together hold the texts' characters, and the characters that none holds."""
     fonts, missing = [FONT], {character for text in texts for character in printable(text)}
-    regular = {font.name for font in font_manager.fontManager.ttflist if (font.style, font.weight) == ("normal", 400)}
-    # The "Last Resort" fonts hold a placeholder for every character.
-    for name in [FONT, *sorted(name for name in regular if "lastresort" not in name.lower().replace(" ", ""))]:
-        font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[name])))
-        held = {character for character in missing if font.get_char_index(ord(character))}
-        if held:
-            fonts.append(name)
-        if not (missing := missing - held):
-            break
+    upright = (entry for entry in font_manager.fontManager.ttflist if entry.style == "normal")
+    for entry in sorted(upright, key=lambda entry: (entry.weight != 400, entry.name != FONT, entry.name)):
+        # "Last Resort" fonts hold a placeholder for every character, and the list outlives fonts that were removed.
+        if missing and "lastresort" not in entry.name.lower().replace(" ", "") and Path(entry.fname).is_file():
+            font = font_manager.get_font(entry.fname)
+            if held := {character for character in missing if font.get_char_index(ord(character))}:
+                fonts.append(entry.name)
+                missing -= held
     return list(dict.fromkeys(fonts)), missing
 
 

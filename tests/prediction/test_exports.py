@@ -21,7 +21,9 @@ from ncd.evaluation.ethogram import AXIS_PIXELS, COLOURS, GREYS, LANE_COLOUR, et
 from ncd.evaluation.timelines import LabelledSpan
 from ncd.prediction.exports import check_exports, write_exports
 from ncd.prediction.exports.folder import RECORD
-from ncd.prediction.options import Export
+from ncd.prediction.options import Export, OutputFormat
+from ncd.prediction.output import formatted
+from ncd.prediction.scoring import score_tables
 from ncd.prediction.segments import TimedVerdict, Timeline
 
 LABELS = ["fall", "never", "walk", "idle", "unknown"]
@@ -120,6 +122,22 @@ def test_boris_has_every_field_of_a_project_that_boris_saved(tmp_path, public_da
     assert set(theirs["behaviors_conf"]["1"]) <= set(ours["behaviors_conf"]["0"])
     sample, observation = theirs["observations"]["offset neg"], ours["observations"]["a"]
     assert set(sample) <= set(observation) and set(sample["media_info"]) <= set(observation["media_info"])
+
+
+@pytest.mark.parametrize("kind", [Export.ELAN, Export.BORIS])
+def test_an_export_scores_as_its_own_timeline(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    timelines = [
+        timeline("mon/é 100%.mp4"),
+        timeline("tue/é 100%.mp4", [(0, 4, "<b>歩く"), (4, 9, "unknown")], ["<b>歩く", "unknown"]),
+    ]
+    rows = [(each.video, segment) for each in timelines for segment in each.segments]
+    Path("timelines.csv").write_text(formatted(rows, OutputFormat.CSV), "utf-8")
+    write_exports(timelines, Path("out"), [kind, Export.VTT, Export.STEPS, Export.BUDGET])
+    scores = score_tables(Path("timelines.csv"), Path("out"))
+    assert (scores.recordings, scores.timeline.accuracy, scores.timeline.f1_at_25) == (2, 1, 1)
+    seconds = {label: score.seconds for label, score in scores.timeline.classes.items() if score.seconds}
+    assert seconds == {"<b>歩く": 4, "fall": 1, "idle": 3711, "walk": 9}
 
 
 def test_subtitles(tmp_path):

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ncd.core.files import digest, write_atomically
-from ncd.datasets.names import name_some
+from ncd.datasets.names import caseless, name_some
 from ncd.errors import UNSAFE, NcdError
 
 # A line for each file that ncd has written. Lines are only added, so a crash or a second writer loses none.
@@ -108,12 +107,12 @@ def _read_record(path: Path) -> list[Written]:
 
 
 def _new_names(videos: set[Path], others: set[Path], taken: Iterable[str]) -> dict[Path, str]:
-    """The first of each video's choices that tells it from all the rest."""
+    """The first of each video's choices that tells it from all the rest, also where file names ignore case."""
     choices = {video: _choices(video) for video in videos | others}
-    rivals = Counter(name for each in choices.values() for name in set(map(_caseless, each)))
-    rivals.update(map(_caseless, taken))
+    rivals = Counter(name for each in choices.values() for name in set(map(caseless, each)))
+    rivals.update(map(caseless, taken))
     return {
-        video: next((name for name in choices[video] if rivals[_caseless(name)] == 1), choices[video][-1])
+        video: next((name for name in choices[video] if rivals[caseless(name)] == 1), choices[video][-1])
         for video in videos
     }
 
@@ -125,8 +124,3 @@ def _choices(video: Path) -> list[str]:
     safe = [_NOT_IN_FILE_NAMES.sub("_", name).encode()[:MAX_NAME_BYTES].decode(errors="ignore") for name in names]
     safe = [name.strip() or "_" for name in safe]
     return [*safe, f"{safe[0]}_{digest(str(video))}"]
-
-
-def _caseless(name: str) -> str:
-    """Windows and macOS take names that differ only so for the same."""
-    return unicodedata.normalize("NFC", name).casefold()

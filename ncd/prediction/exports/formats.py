@@ -17,15 +17,13 @@ import numpy as np
 
 from ncd.core.parallel import parallel_map
 from ncd.core.tables import csv_text
+from ncd.datasets.boris import PREDICTION_DESCRIPTION
 from ncd.errors import UNSAFE, printable
 from ncd.evaluation.timelines import LabelledSpan, flattened
 from ncd.prediction.exports.folder import real_place, relative_path
 from ncd.prediction.segments import Timeline
 from ncd.video.process import VideoError, checked_size, find_program, run_program
 
-# The readers of annotations tell predictions by these two.
-ELAN_AUTHOR = "ncd"
-BORIS_DESCRIPTION = "Predicted by ncd"
 ELAN_TIER = "action"
 BUDGET_COLUMNS = (
     *("video", "label", "seconds", "share", "bouts"),
@@ -38,7 +36,9 @@ _NOT_IN_URLS = re.compile(rf"{UNSAFE.pattern}|{_NOT_IN_XML.pattern}|[%#?\[\]]")
 def elan(timeline: Timeline, folder: Path) -> bytes:
     from pympi.Elan import Eaf, to_adocument
 
-    document = Eaf(author=ELAN_AUTHOR)
+    from ncd.datasets.elan import PREDICTION_AUTHOR
+
+    document = Eaf(author=PREDICTION_AUTHOR)
     document.adocument |= {
         # pympi's own date is invalid in a time zone such as India's.
         "DATE": datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -71,7 +71,7 @@ def boris(timelines: Mapping[str, Timeline]) -> bytes:
     project = {
         "project_format_version": "7.0",
         "project_name": "predictions",
-        "project_description": BORIS_DESCRIPTION,
+        "project_description": PREDICTION_DESCRIPTION,
         "project_date": date,
         "time_format": "hh:mm:ss",
         "subjects_conf": {},
@@ -80,6 +80,7 @@ def boris(timelines: Mapping[str, Timeline]) -> bytes:
             for number, label in enumerate(labels)
         },
         "behavioral_categories": [],
+        "behavioral_categories_config": {},
         "independent_variables": {},
         "coding_map": {},
         "behaviors_coding_map": [],
@@ -168,13 +169,14 @@ def _cue_time(seconds: float) -> str:
 def _observation(timeline: Timeline, header: dict[str, Any], date: str) -> dict[str, Any]:
     video, bouts = str(_absolute(timeline.video)), _bouts(timeline)
     length = max(header.get("length", 0.0), bouts[-1].end_seconds if bouts else 0.0)
-    facts = {name: {video: value} for name, value in (header | {"length": length, "hasVideo": True}).items()}
+    facts = header | {"length": length, "hasVideo": True, "display": "Nothing"}
     return {
         "type": "MEDIA",
         "date": date,
         "description": "",
         "file": {str(player): [video] if player == 1 else [] for player in range(1, 9)},
-        "media_info": {"fps": {}, "hasAudio": {}, "offset": {"1": 0.0}} | facts,
+        "media_info": {"fps": {}, "hasAudio": {}, "offset": {"1": 0.0}}
+        | {name: {video: facts[name]} for name in facts},
         "time offset": 0.0,
         "independent_variables": {},
         "visualize_spectrogram": False,
