@@ -4,6 +4,8 @@ from .core.settings import setting as setting
 from .errors import InputError as InputError
 from .errors import NcdError as NcdError
 from .features.settings import Recipe as Recipe
+from .features.steps.recordings import embed_recordings as embed_recordings
+from .features.steps.table import Steps as Steps
 from .features.table import Features as Features
 from .features.videos import embed as embed
 from .flow.api import tvl1 as tvl1
@@ -29,6 +31,7 @@ from .methods.open_set.odn import Odn as Odn
 from .methods.open_set.openmax import OpenMax as OpenMax
 from .methods.open_set.podn import Podn as Podn
 from .methods.open_world.model import OpenWorld as OpenWorld
+from .methods.timeline.model import TimelineModel as TimelineModel
 from .prediction.predictor import Predictor as Predictor
 from .training.data import TrainingSet as TrainingSet
 from .video.process import VideoError as VideoError

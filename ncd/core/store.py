@@ -82,6 +82,7 @@ class Cache:
         compute: Compute[Item],
         batch_size: int,
         sources: Mapping[str, Source] | None = None,
+        show_progress: bool = True,
     ) -> dict[str, NcdError]:
         """Compute the entries that are missing, and return the errors of those that failed, by name.
 
@@ -94,7 +95,8 @@ class Cache:
             compute = partial(_compute_on_worker, compute, self.folder, self._modules, fingerprint(self._modules))
         watch = FileWatch({name: sources[name] for name in missing} if sources else {}, self.folder.parent)
         failures = {}
-        with closing(map_batches(compute, [items[n] for n in missing], batch_size, self.work, cluster)) as results:
+        title = self.work if show_progress else None
+        with closing(map_batches(compute, [items[n] for n in missing], batch_size, title, cluster)) as results:
             for name, result in zip(missing, results, strict=True):
                 self.refuse_edited_code()
                 result = watch.change(name) or result

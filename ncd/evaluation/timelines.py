@@ -1,23 +1,18 @@
 """Scoring timelines against annotations. Time that nobody annotated is left out."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from ncd.datasets.labelled_time import NO_LABEL, LabelledSpan, flattened, labels_at, runs_by_label
+
 STEP_SECONDS = 0.5
 MIN_OVERLAP = 0.25
 EVENT_TOLERANCE_SECONDS = 1.0
-NO_LABEL = ""
-
-
-class LabelledSpan(NamedTuple):
-    start_seconds: float
-    end_seconds: float
-    label: str
 
 
 class Recording(NamedTuple):
@@ -80,37 +75,18 @@ def always_answering(label: str, recordings: Sequence[Recording]) -> list[Record
     return [Recording(recording.annotated, [LabelledSpan(0, math.inf, label)]) for recording in recordings]
 
 
-def flattened(spans: Iterable[LabelledSpan]) -> list[LabelledSpan]:
-    """In order of time, with no overlap, and with touching spans of one label as one.
-
-    Where spans overlap, the one that starts later holds, or else the shorter. So a fall inside a long walk survives.
-    """
-    ordered = sorted(spans, key=lambda span: (span.start_seconds, -span.end_seconds))
-    edges = np.unique([span[:2] for span in ordered])
-    labels = _labels_at(edges[:-1], ordered)
-    runs = ((start, end, label) for label, runs in _runs(labels).items() for start, end in runs)
-    return sorted(LabelledSpan(float(edges[start]), float(edges[end]), label) for start, end, label in runs)
-
-
-def _labels_at(times: np.ndarray, spans: Iterable[LabelledSpan]) -> np.ndarray:
-    labels = np.full(len(times), NO_LABEL, object)
-    for start, end, label in spans:
-        labels[slice(*np.searchsorted(times, [start, end]))] = label
-    return labels
-
-
 def _annotated_steps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """The true and the predicted label in the middle of each step. Where there is no true one, there is neither."""
     times = np.arange(
         STEP_SECONDS / 2, max((span.end_seconds for span in recording.annotated), default=0), STEP_SECONDS
     )
-    truth, predicted = (_labels_at(times, spans) for spans in recording)
+    truth, predicted = (labels_at(times, spans) for spans in recording)
     return truth, np.where(truth == NO_LABEL, NO_LABEL, predicted)
 
 
 def _segment_hits(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, int]:
     """How many predicted segments overlap a true one that no earlier one has, and how many both sides hold."""
-    true_runs, predicted_runs = _runs(truth), _runs(predicted)
+    true_runs, predicted_runs = runs_by_label(truth), runs_by_label(predicted)
     hits = 0
     for label, runs in predicted_runs.items():
         starts, ends = np.array(true_runs.get(label, []), int).reshape(-1, 2).T
@@ -122,15 +98,6 @@ def _segment_hits(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, int]:
                 unmatched[overlaps.argmax()] = False
                 hits += 1
     return hits, sum(len(runs) for side in (true_runs, predicted_runs) for runs in side.values())
-
-
-def _runs(labels: np.ndarray) -> dict[str, list[tuple[int, int]]]:
-    edges = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist(), len(labels)]
-    runs = defaultdict(list)
-    for start, end in zip(edges, edges[1:] if len(labels) else [], strict=False):
-        if labels[start] != NO_LABEL:
-            runs[labels[start]].append((start, end))
-    return runs
 
 
 def _event_counts(recording: Recording) -> Counter[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Clips that show nothing: one flat colour, or a covered lens with its noise and its uneven glow."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -25,17 +26,26 @@ MEDIAN_DEVIATION = 0.6745  # of a standard normal
 def is_blank(clip: Clip) -> bool:
     """A dark or motionless scene is not blank. A camera's clock or name on an empty picture does not count."""
     frames = [clip.frame(at) for at in Framing().positions(clip.frame_count, FRAMES)]
+    # Most clips are settled by their middle, without the search for text.
+    if not is_blank_inside(frames, 1 / 3):
+        return False
+    cells, text = _cells(frames), overlay_mask(clip, changing_only=False).astype(np.float32)
+    return not _shows_something(cells, cv2.resize(text, cells.shape[2:0:-1], interpolation=cv2.INTER_AREA) == 0)
+
+
+def is_blank_inside(frames: Sequence[np.ndarray], margin: float) -> bool:
+    """Of two or more RGB frames, without this share of their height at the top and at the bottom."""
+    cells = _cells(frames)
+    inside, rows = np.zeros(cells.shape[1:3], bool), int(cells.shape[1] * margin + 1e-9)
+    inside[rows : len(inside) - rows] = True
+    return not _shows_something(cells, inside)
+
+
+def _cells(frames: Sequence[np.ndarray]) -> np.ndarray:
     height, width = frames[0].shape[:2]
     side = max(min(height, width) / CELLS_A_SHORT_SIDE, MIN_CELL_PIXELS)
     size = max(round(width / side), 2), max(round(height / side), 2)
-    cells = np.stack([cv2.resize(frame.astype(np.float32), size, interpolation=cv2.INTER_AREA) for frame in frames])
-    middle = np.zeros(size[::-1], bool)
-    middle[size[1] // 3 : size[1] - size[1] // 3] = True
-    # Most clips are settled by their middle, without the search for text.
-    if _shows_something(cells, middle):
-        return False
-    text = overlay_mask(clip, changing_only=False).astype(np.float32)
-    return not _shows_something(cells, cv2.resize(text, size, interpolation=cv2.INTER_AREA) == 0)
+    return np.stack([cv2.resize(frame.astype(np.float32), size, interpolation=cv2.INTER_AREA) for frame in frames])
 
 
 def _shows_something(cells: np.ndarray, where: np.ndarray) -> bool:

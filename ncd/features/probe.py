@@ -65,13 +65,13 @@ def probe_clip(decode: DecodeParams, flow: FlowParams) -> Clip:
     """The same on every machine: TV-L1 runs on the CPU, and ffmpeg, whose builds round differently, is left out."""
     sampling = sample_snippets(np.arange(FRAMES) / RATE, decode)
     numbers = sampling.distinct_numbers()
-    rgb = _frames(numbers, decode.short_side)
-    grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in _frames(numbers, flow.short_side)])
+    rgb = probe_frames(numbers, decode.short_side)
+    grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in probe_frames(numbers, flow.short_side)])
     images = frame_members("probe", sampling, rgb, decode.jpeg_quality)
     return Clip(images + flow_members("probe", sampling, grey, flow, "cpu"))
 
 
-def _frames(numbers: list[int], short_side: int) -> np.ndarray:
+def probe_frames(numbers: list[int], short_side: int) -> np.ndarray:
     """RGB `[T, H, W, 3]`: a patterned block that leaps across a chequered room, off centre and ever faster."""
     # Only RandomState promises the same numbers in every version of NumPy.
     generator = np.random.RandomState(0)

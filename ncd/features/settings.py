@@ -40,6 +40,18 @@ class EmbedParams(Section):
     ignore_overlays: bool = True
 
 
+class StepParams(Section):
+    """What leads from a recording to the features of its steps."""
+
+    weights: str | None = None  # of DINOv2
+    layers: int = Field(default=9, ge=1)
+    patches: int = Field(default=8, ge=2, le=37)  # along a side of the actor's crop
+
+    @property
+    def model(self) -> ModelParams:
+        return ModelParams(backbone="dinov2", weights=self.weights)
+
+
 class Recipe(Section):
     """All the settings that lead from a video to its features."""
 

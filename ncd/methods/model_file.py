@@ -1,7 +1,5 @@
 """A trained method on disk, with all that is needed to run it again."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,17 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from ncd.core.arrays import read_arrays, write_arrays
 from ncd.core.settings import keywords, validated
-from ncd.errors import InputError, NcdError
+from ncd.errors import NcdError
 from ncd.features.provenance import Provenance
 from ncd.features.settings import Recipe
 from ncd.features.streams import Stream
 from ncd.methods import IMPORT_PATHS, OPEN_WORLD, method_class
+from ncd.methods.model_parts import CLIPS, REMEDY, Part, read_parts, unreadable, write_parts
 from ncd.training.data import Label
-
-FORMAT = 2
-REMEDY = "copy it again, or train it again"
 
 
 @dataclass(frozen=True)
@@ -37,27 +32,22 @@ class ModelFile:
     def write(self, path: Path) -> None:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self.tensors.items()}
         header = {name: value for name, value in vars(self).items() if name != "tensors"} | {
-            "format": FORMAT,
             "streams": [asdict(stream) for stream in self.streams],
             "recipe": self.recipe and self.recipe.model_dump(),
             "provenance": self.provenance and self.provenance.model_dump(),
         }
-        write_arrays(path, arrays, **header, checksum=_checksum(arrays, header))
+        write_parts(path, {CLIPS: Part(arrays, header)})
 
     @classmethod
     def read(cls, path: Path) -> "ModelFile":
-        if not path.is_file():
-            raise NcdError(f"there is no model file at {path}")
-        arrays, header = read_arrays(path, FORMAT)
-        if "method" not in header:
-            raise NcdError(f"{path} is not a model of ncd")
-        try:
+        if not (part := read_parts(path).get(CLIPS)):
+            raise NcdError(f"{path} holds only a model of recordings; open it with ncd.Predictor or ncd.TimelineModel")
+        arrays, header = dict(part.arrays), part.header
+        with unreadable(path):
             if header["format"] == 1:
                 arrays, header = _from_format_1(arrays, header)
                 if name := _impossible_tensor(arrays):
                     raise NcdError(f"{path} is damaged: {name} holds impossible values; {REMEDY}")
-            elif header.pop("checksum") != _checksum(arrays, header):
-                raise NcdError(f"{path} is damaged: its checksum does not match; {REMEDY}")
             return cls(
                 str(header["method"]),
                 header["settings"],
@@ -68,16 +58,6 @@ class ModelFile:
                 header["provenance"] and validated(Provenance, header["provenance"]),
                 {name: torch.from_numpy(array) for name, array in arrays.items()},
             )
-        except (AttributeError, InputError, LookupError, TypeError) as error:
-            raise NcdError(f"{path} is not a model that this version of ncd can read: {error!r}") from error
-
-
-def _checksum(arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> str:
-    checksum = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
-    for name, array in sorted(arrays.items()):
-        checksum.update(f"{name} {array.dtype} {array.shape}".encode())
-        checksum.update(array.tobytes())
-    return checksum.hexdigest()
 
 
 def _impossible_tensor(arrays: Mapping[str, np.ndarray]) -> str | None:

@@ -1,10 +1,6 @@
 """From whole videos, and from a recording's windows, to clips as the pipeline's shards hold them."""
 
-import sys
-from bisect import bisect_right
 from collections.abc import Generator, Sequence
-from contextlib import closing
-from itertools import chain, pairwise
 from pathlib import Path
 
 import cv2
@@ -12,13 +8,12 @@ import numpy as np
 
 from ncd.flow.clip import flow_clips, flow_members
 from ncd.flow.params import FlowParams
-from ncd.prediction.windows import Frame
 from ncd.video.clip import Clip
 from ncd.video.decode import decode_clips, frame_members, stored_sampling
-from ncd.video.frames import scale_filter
 from ncd.video.process import Segment, VideoError
 from ncd.video.recording import Recording
 from ncd.video.sampling import DecodeParams, sample_snippets
+from ncd.video.shots import Frame, timed_frames
 
 KEY = "clip"
 # Compression leaves black bars a little above zero.
@@ -49,23 +44,9 @@ class ClipMaker:
         return clips
 
     def stream(self, recording: Recording) -> Generator[Frame, None, None]:
-        """A recording's frames, made small. Each lasts until the next, unless a pause or a hole comes first."""
-        timing = recording.timing
         # Two frames for each step of the sampling are enough, so fast footage costs no more scaling or memory.
-        frame_seconds = float(np.mean(timing.ends - timing.seconds))
-        surplus = self._decode.step_seconds / 2 / frame_seconds if frame_seconds else 0
-        stride = 1 if self._decode.every_frame else max(int(surplus), 1)
-        filters = [scale_filter(max(self._decode.short_side, self._flow.short_side))]
-        with closing(recording.frames(filters, stride)) as images:
-            # A frame waits for the next, which may show that the timing has a hole after it.
-            previous = -1
-            for (number, rgb), (following, _) in pairwise(chain(images, [(sys.maxsize, np.empty(0))])):
-                timing = recording.timing
-                stretch = timing.stretches[bisect_right(timing.stretches, number, key=lambda frames: frames.start) - 1]
-                first = number if previous in stretch else stretch.start
-                last = min(max(following, number + 1), stretch.stop) - 1
-                yield Frame(float(timing.seconds[first]), float(timing.ends[last]), rgb)
-                previous = number
+        step_seconds = 0 if self._decode.every_frame else self._decode.step_seconds / 2
+        return timed_frames(recording, max(self._decode.short_side, self._flow.short_side), step_seconds)
 
     def from_frames(self, frames: Sequence[Frame], trim_bars: bool) -> Clip:
         sampling = sample_snippets(np.array([frame.start_seconds for frame in frames]), self._decode)

@@ -8,7 +8,8 @@ from ncd.core.parallel import map_stream
 from ncd.prediction.clips import picture_box
 from ncd.prediction.options import Windowing
 from ncd.prediction.segments import Reading, Verdict, timeline_segments
-from ncd.prediction.windows import Frame, Place, cut_windows
+from ncd.prediction.windows import Place, cut_windows
+from ncd.video.shots import Frame
 
 RATE = 8
 
