@@ -65,6 +65,24 @@ stages:
     ]
     outs: [data/embed]
 
+  steps:
+    cmd: python -m stages.steps
+    params: [steps]
+    deps: [
+      data/scan/recordings/files.json, data/scan/recordings/retries.json, data/scan/recordings/weights.json,
+      stages/steps.py, ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features
+    ]
+    outs: [data/steps]
+
+  timeline:
+    cmd: python -m stages.timeline
+    params: [timeline]
+    deps: [
+      data/scan/recordings/spans.json, data/steps, stages/timeline.py,
+      ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/methods, ncd/evaluation, ncd/workflow/recordings.py
+    ]
+    outs: [data/methods/timeline]
+
   # A method's own settings reach DVC through data/settings, and the code of a user's method through data/scan.
   discover:
     matrix: {method: "${discovery.methods}"}
@@ -74,7 +92,7 @@ stages:
       "data/settings/${item.method}.json", "data/scan/methods/${item.method}.json", data/scan/weights.json,
       data/split/split.json, data/shards/index.json, data/embed, stages/discover.py,
       ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
-      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/inputs.py, ncd/workflow/runs.py
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py, ncd/workflow/runs.py
     ]
     outs: ["data/methods/discovery/${item.method}"]
 
@@ -86,7 +104,7 @@ stages:
       "data/settings/${item.method}.json", "data/scan/methods/${item.method}.json", data/scan/weights.json,
       data/split/split.json, data/split/training_truth.json, data/shards/index.json, data/embed, stages/open_set.py,
       ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
-      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/inputs.py, ncd/workflow/runs.py
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py, ncd/workflow/runs.py
     ]
     outs: ["data/methods/open_set/${item.method}"]
 
@@ -96,8 +114,8 @@ stages:
     deps: [
       data/settings/open_world.json, data/scan/answers.json, data/scan/weights.json,
       data/split/split.json, data/split/training_truth.json, data/shards/index.json, data/embed, stages/open_world.py,
-      ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
-      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/inputs.py, ncd/workflow/runs.py
+      data/methods/timeline, ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py, ncd/workflow/runs.py
     ]
     outs: [data/methods/open_world]
 
@@ -114,12 +132,14 @@ stages:
       - metrics/discovery.json: {cache: false}
       - metrics/open_set.json: {cache: false}
       - metrics/open_world.json: {cache: false}
+      - metrics/timeline.json: {cache: false}
 
   report:
     cmd: python -m stages.report
     params: [data]
     deps: [
       data/scan/media.json, data/scan/answers.json, data/decode/bad_clips.json, data/split, data/shards/index.json,
+      data/scan/recordings/answers.json, data/steps/bad_recordings.json, data/methods/timeline,
       data/methods/open_world, metrics/discovery.json, metrics/open_set.json,
       metrics/open_world.json, metrics/plots, stages/report.py,
       ncd/core, ncd/video, ncd/datasets, ncd/evaluation, ncd/review

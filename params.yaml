@@ -5,14 +5,15 @@ demo:
   subjects: 8                 # 30 clips each
   width: 192
   height: 144
-  recordings: 0               # uncut videos, with idle time and a rare fall
+  recordings: 6               # uncut videos, with idle time and a rare fall
   recording_seconds: 60
 
 data:
   root: data/demo             # class folders, a public dataset as it ships, or a folder with a clips.csv
   labels: labels.csv          # the names you give to discovered clusters; no stage writes it
-  max_unlabelled_seconds: 15.0  # a longer unlabelled recording is cut into windows
-  window_seconds: 3.0
+  recordings: auto            # steps: long videos get a model of timelines; clips: they are cut into clips
+  max_unlabelled_seconds: 15.0  # a longer video is a recording
+  window_seconds: 3.0         # of the clips that unlabelled recordings are cut into, if they are
 
 split:
   novel: 3                    # classes to hide: a count or a list of names; 0 for your own footage
@@ -177,3 +178,14 @@ open_world:
   new_classes: null           # null estimates how many there are
   oracle_labels_per_class: 2.0
   suggestions: 12
+
+steps:                        # the features of uncut recordings
+  weights: null               # of DINOv2; null is the small one
+  layers: 9
+  patches: 8                  # along a side of the actor's crop
+
+timeline:
+  unknown_share: 0.03         # the share of labelled time that may wrongly be called unknown
+  folds: 4
+  questions: 16               # in each round
+  seed: 0

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ncd.core.machine import store_folder
-from ncd.features.embed import embed_clips
 from ncd.features.table import Features
 from ncd.video.shards import Shards
 from ncd.workflow import paths
@@ -13,9 +12,11 @@ from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
-    recipe = params.recipe()
-    if recipe.model.is_frozen:
-        features, entries = embed_clips(Shards(paths.SHARDS), recipe, store_folder())
+    recipe, shards = params.recipe(), Shards(paths.SHARDS)
+    if recipe.model.is_frozen and shards.keys:
+        from ncd.features.embed import embed_clips
+
+        features, entries = embed_clips(shards, recipe, store_folder())
         note_origin(entries, paths.FEATURES)
     else:
         features = Features([], [], np.empty((0, 0, 0), np.float16))

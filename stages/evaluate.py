@@ -3,6 +3,7 @@
 from ncd.core.files import read_document, write_json
 from ncd.datasets.split import read_split, read_truth
 from ncd.evaluation.files import write_evaluation
+from ncd.evaluation.left_out import TimelineResults
 from ncd.evaluation.results import Results
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
@@ -17,6 +18,7 @@ def main(params: ParamsFile) -> None:
     # A study leaves that stage out unless a row asks for it.
     open_world = Results.load(paths.OPEN_WORLD) if paths.OPEN_WORLD.exists() else Results()
     write_evaluation(discovery, open_set, open_world, read_truth(paths.HELD_OUT_TRUTH), paths.METRICS)
+    write_json(paths.METRICS / "timeline.json", TimelineResults.load(paths.TIMELINE).metrics())
     split = read_split(paths.SPLIT)
     counts = {
         "labelled_clips": sum(clip.label is not None for clip in split.train),

@@ -2,17 +2,20 @@
 
 import sys
 
-from ncd.datasets.split import read_truth
+from ncd.datasets.split import read_split, read_truth
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
-from ncd.workflow.runs import open_task, run_open_set
+from ncd.workflow.runs import open_task, run_open_set, skip
 from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
     name = sys.argv[1]
-    with open_task(name, params) as (method, task):
-        run_open_set(method, task, read_truth(paths.TRAINING_TRUTH), paths.OPEN_SET / name)
+    if read_split(paths.SPLIT).train:
+        with open_task(name, params) as (method, task):
+            run_open_set(method, task, read_truth(paths.TRAINING_TRUTH), paths.OPEN_SET / name)
+    else:
+        skip(paths.OPEN_SET / name, "the dataset has no trimmed clips")
 
 
 if __name__ == "__main__":

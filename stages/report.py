@@ -7,8 +7,10 @@ from typing import Any
 from ncd.core.files import read_document
 from ncd.datasets.settings import DataParams
 from ncd.datasets.split import read_split, read_truth
+from ncd.evaluation.left_out import TimelineResults
 from ncd.evaluation.results import Results
-from ncd.review.inputs import Findings, ReportInputs
+from ncd.review.findings import Findings
+from ncd.review.inputs import ReportInputs
 from ncd.review.page import write_report
 from ncd.video.media import read_media
 from ncd.video.shards import Shards
@@ -18,11 +20,12 @@ from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
-    write_report(read_inputs(params.read("data", DataParams).labels), Shards(paths.SHARDS), paths.REPORT)
+    data = params.read("data", DataParams)
+    write_report(read_inputs(data.labels, paths.user_path(data.root)), Shards(paths.SHARDS), paths.REPORT)
     print(f"Open {paths.REPORT.as_posix()} in a browser")
 
 
-def read_inputs(labels_file: str) -> ReportInputs:
+def read_inputs(labels_file: str, root: Path) -> ReportInputs:
     tasks = ("discovery", "open_set")
     return ReportInputs(
         findings=Findings.load(paths.OPEN_WORLD),
@@ -30,10 +33,12 @@ def read_inputs(labels_file: str) -> ReportInputs:
         labels_file=labels_file,
         performances={clip.key: clip.performance for clip in read_split(paths.SPLIT).train},
         labels=read_truth(paths.ANSWERS),
-        label_rows=read_document(paths.ANSWERS)["rows"],
-        bad_clips=read_document(paths.BAD_CLIPS)["clips"],
+        label_rows=[row for path in (paths.ANSWERS, paths.RECORDING_ANSWERS) for row in read_document(path)["rows"]],
+        bad_clips=[bad for path in (paths.BAD_CLIPS, paths.BAD_RECORDINGS) for bad in read_document(path)["clips"]],
         bad_clips_file=paths.BAD_CLIPS.as_posix(),
         open_world=Results.load(paths.OPEN_WORLD),
+        timeline=TimelineResults.load(paths.TIMELINE),
+        root=root,
         truth=read_truth(paths.HELD_OUT_TRUTH),
         metrics={task: _read_json(paths.METRICS / f"{task}.json") for task in ("open_world", *tasks)},
         confusions={task: _read_json(paths.METRICS / f"plots/{task}_confusion.json") for task in tasks},

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option, echo
 
 from ncd.errors import NcdError
 from ncd.flow.export import FileFormat
-from ncd.prediction.options import LONG_VIDEO_SECONDS, OutputFormat, Windowing
+from ncd.prediction.options import LONG_VIDEO_SECONDS, Export, OutputFormat, Windowing
 from ncd.workflow import paths
 
 
@@ -20,7 +20,12 @@ class SummaryFormat(StrEnum):
 
 def scan(
     videos: Annotated[
-        Path, Argument(metavar="VIDEOS", readable=False, help="Class folders, or a folder with a clips.csv.")
+        Path,
+        Argument(
+            metavar="VIDEOS",
+            readable=False,
+            help="Class folders, or a folder with a clips.csv or files of BORIS or ELAN.",
+        ),
     ],
     output_format: Annotated[SummaryFormat, Option("--format", help="How to print it.")] = SummaryFormat.TEXT,
 ) -> None:
@@ -98,35 +103,58 @@ def predict(
         ),
     ] = None,
     window: Annotated[
-        float, Option(metavar="SECONDS", help="How much of a timeline is judged at once.")
-    ] = Windowing.window_seconds,
+        float | None,
+        Option(metavar="SECONDS", help="Make timelines with the model of clips, in windows this long.  [default: 3]"),
+    ] = None,
     hop: Annotated[
         float | None, Option(metavar="SECONDS", help="From one window to the next.  [default: the window]")
     ] = None,
-    keep_bars: Annotated[bool, Option("--keep-bars", help="Do not trim black bars from a timeline's frames.")] = False,
+    keep_bars: Annotated[bool, Option("--keep-bars", help="Do not trim black bars from a window's frames.")] = False,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="FOLDER", help="Also write files for other tools there.")
+    ] = None,
+    export: Annotated[
+        list[Export] | None, Option(help="What to write to --out. Repeatable.  [default: all]", show_default=False)
+    ] = None,
 ) -> None:
     """Give each video a class or `unknown`, and each long recording a timeline."""
-    windowing = Windowing(window, hop, trim_bars=not keep_bars)
+    windowing = None
+    if window is not None or hop is not None or keep_bars:
+        windowing = Windowing(Windowing.window_seconds if window is None else window, hop, trim_bars=not keep_bars)
+    if export and not out:
+        raise NcdError("--export needs a folder to write to; add --out FOLDER")
 
-    from ncd.prediction.command import predict_all
+    from ncd.prediction.command import find_videos, predict_all
+    from ncd.prediction.exports import check_exports, write_exports
     from ncd.prediction.output import formatted, printable
     from ncd.prediction.predictor import Predictor
 
     if not (model or paths.MODEL.exists()):
-        raise NcdError(f"there is no model file at {paths.MODEL}; `dvc repro` makes one, and --model names another")
+        remedy = (
+            "label some of the footage and run `dvc repro`" if paths.OPEN_WORLD.exists() else "`dvc repro` makes one"
+        )
+        raise NcdError(f"there is no model file at {paths.MODEL}; {remedy}, and --model names another")
     try:
-        rows, failed = predict_all(Predictor.load(model or paths.MODEL), videos, as_timeline, windowing)
+        predictor, (found, failed) = Predictor.load(model or paths.MODEL), find_videos(videos)
+        if out:
+            check_exports(found, out.expanduser(), export or list(Export))
+        timelines = predict_all(predictor, found, as_timeline, windowing)
+        echo(formatted([(each.video, row) for each in timelines for row in each.segments], output_format), nl=False)
+        if out:
+            written = write_exports(timelines, out.expanduser(), export or list(Export))
+            echo(printable(f"{len(written)} files written to {out}"), err=True)
     except NcdError as error:
         # The message can quote a path, or a stranger's model file.
         raise NcdError(printable(error)) from None
-    echo(formatted(rows, output_format), nl=False)
-    if failed:
+    if failed or len(timelines) < len(found):
         raise Exit(1)
 
 
 def score(
     timelines: Annotated[Path, Argument(help="The output of `ncd predict --format csv`.")],
-    annotations: Annotated[Path, Argument(help="A table of the true spans, such as a clips.csv.")],
+    annotations: Annotated[
+        Path, Argument(help="The true spans: a table such as a clips.csv, or files of BORIS or ELAN.")
+    ],
     output_format: Annotated[SummaryFormat, Option("--format", help="How to print it.")] = SummaryFormat.TEXT,
 ) -> None:
     """Compare timelines with annotations, beside always answering the commonest class."""

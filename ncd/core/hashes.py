@@ -5,7 +5,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +52,11 @@ class Source(NamedTuple):
     root: Path
     path: str
     content_hash: str
+
+
+def sources_of(files: Sequence[Path], store: Path) -> list[Source]:
+    hashes = content_hashes(Path(), map(str, files), store)
+    return [Source(Path(), str(file), hashes[str(file)]) for file in files]
 
 
 class FileWatch:

@@ -1,8 +1,11 @@
 """The store: results for each clip that outlive a run, so that the next computes only what is new."""
 
+import atexit
 import json
 import logging
+import os
 import shutil
+import tempfile
 import uuid
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,7 +20,7 @@ from filelock import BaseFileLock, FileLock
 from ncd.core.files import digest, write_atomically
 from ncd.core.fingerprint import fingerprint, refuse_edits, source_files
 from ncd.core.hashes import FileWatch, Source
-from ncd.core.machine import cluster_address
+from ncd.core.machine import cluster_address, store_folder
 from ncd.core.parallel import map_batches
 from ncd.errors import NcdError, TransientError
 
@@ -83,15 +86,17 @@ class Cache:
         batch_size: int,
         sources: Mapping[str, Source] | None = None,
         show_progress: bool = True,
+        is_local: bool = False,
     ) -> dict[str, NcdError]:
         """Compute the entries that are missing, and return the errors of those that failed, by name.
 
         `sources` gives the file that each entry is read from. If its bytes are not the expected ones from before
         the work until after it, the result is dropped and the error is a `TransientError`.
+        Work that `is_local` never goes to a Dask cluster.
         """
         record_use(self.folder, list(items))
         missing = [name for name in items if not (self.folder / name).exists()]
-        if cluster := cluster_address():
+        if cluster := None if is_local else cluster_address():
             compute = partial(_compute_on_worker, compute, self.folder, self._modules, fingerprint(self._modules))
         watch = FileWatch({name: sources[name] for name in missing} if sources else {}, self.folder.parent)
         failures = {}
@@ -106,6 +111,17 @@ class Cache:
                     write_atomically(self.folder / name, result)
         logger.info("%s: %d computed, %d reused", self.work, len(missing) - len(failures), len(items) - len(missing))
         return failures
+
+
+def writable_store() -> Path:
+    """The store, or a folder that lasts for this process if that cannot be written, as on a read-only share."""
+    with suppress(OSError):
+        store_folder().mkdir(parents=True, exist_ok=True)
+        if os.access(store_folder(), os.W_OK):
+            return store_folder().absolute()
+    folder = tempfile.mkdtemp(prefix="ncd-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def create_cache_folder(folder: Path) -> None:

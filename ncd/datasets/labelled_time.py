@@ -1,12 +1,16 @@
 """Labelled spans of a recording's time."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-import numpy as np
+from ncd.errors import NcdError
 
 NO_LABEL = ""
+# The end of a span that runs to the end of its file. JSON holds no infinity.
+FOREVER = 1e9
 
 
 class LabelledSpan(NamedTuple):
@@ -15,29 +19,36 @@ class LabelledSpan(NamedTuple):
     label: str
 
 
-def flattened(spans: Iterable[LabelledSpan]) -> list[LabelledSpan]:
+def flattened(spans: Iterable[LabelledSpan], corrections: Iterable[LabelledSpan] = ()) -> list[LabelledSpan]:
     """In order of time, with no overlap, and with touching spans of one label as one.
 
     Where spans overlap, the one that starts later holds, or else the shorter. So a fall inside a long walk survives.
+    Any of the `corrections` holds against all the spans.
     """
-    ordered = sorted(spans, key=lambda span: (span.start_seconds, -span.end_seconds))
-    edges = np.unique([span[:2] for span in ordered])
-    labels = labels_at(edges[:-1], ordered)
+    ordered = [span for layer in (spans, corrections) for span in sorted(layer, key=lambda span: (span[0], -span[1]))]
+    edges = sorted({float(edge) for span in ordered for edge in span[:2]})
+    labels = [NO_LABEL] * len(edges)
+    for start, end, label in ordered:
+        first, stop = bisect_left(edges, start), bisect_left(edges, end)
+        labels[first:stop] = [label] * (stop - first)
     runs = ((start, end, label) for label, runs in runs_by_label(labels).items() for start, end in runs)
-    return sorted(LabelledSpan(float(edges[start]), float(edges[end]), label) for start, end, label in runs)
+    return sorted(LabelledSpan(edges[start], edges[end], label) for start, end, label in runs)
 
 
-def labels_at(times: np.ndarray, spans: Iterable[LabelledSpan]) -> np.ndarray:
-    labels = np.full(len(times), NO_LABEL, object)
-    for start, end, label in spans:
-        labels[slice(*np.searchsorted(times, [start, end]))] = label
-    return labels
+def refuse_rivals(spans: Iterable[LabelledSpan], place: str) -> None:
+    """Neither of two labels on the very same span is the later or the shorter."""
+    for first, second in pairwise(sorted(spans)):
+        if first[:2] == second[:2] and first.label != second.label:
+            raise NcdError(
+                f"{place} is both {first.label!r} and {second.label!r} from {first.start_seconds:g} s; keep one"
+            )
 
 
-def runs_by_label(labels: np.ndarray) -> dict[str, list[tuple[int, int]]]:
-    edges = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist(), len(labels)]
-    runs = defaultdict(list)
-    for start, end in zip(edges, edges[1:] if len(labels) else [], strict=False):
-        if labels[start] != NO_LABEL:
-            runs[labels[start]].append((start, end))
+def runs_by_label(labels: Iterable[str]) -> dict[str, list[tuple[int, int]]]:
+    runs, start = defaultdict(list), 0
+    for label, same in groupby(labels):
+        end = start + len(list(same))
+        if label != NO_LABEL:
+            runs[label].append((start, end))
+        start = end
     return runs

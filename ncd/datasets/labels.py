@@ -1,18 +1,20 @@
-"""Which clips the rows of the labels file name. A row means a video and a span of its time."""
+"""Which clips, or which time of a recording, the rows of the labels file name. A row means a video and a span."""
 
 import logging
 import math
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ncd.core.hashes import content_hashes
 from ncd.datasets.clips import Annotation
+from ncd.datasets.labelled_time import FOREVER, LabelledSpan, flattened, refuse_rivals
 from ncd.datasets.labels_file import LabelRow, LabelsFile
 from ncd.datasets.names import IGNORED, ClassNames, means_no_class
+from ncd.datasets.recordings import Annotated
 from ncd.datasets.retagged import Change, same_pictures
 from ncd.datasets.scan import clip_key, span_of
 from ncd.datasets.settings import SplitParams
@@ -93,6 +95,39 @@ def apply_labels(file: LabelsFile, root: Path, clips: list[Annotation], split: S
             plain[found, row.label, key] = None
     _warn(file, warnings)
     return Answers(labels, [dict(zip(("path", "label", "key"), row, strict=True)) for row in plain])
+
+
+def label_recordings(
+    file: LabelsFile, root: Path, recordings: list[Annotated], store: Path
+) -> tuple[list[Annotated], list[dict[str, str]], LabelsFile]:
+    """The recordings with the spans that the file gives them, those rows in today's keys, and the file without them.
+
+    Where a row disagrees with the dataset, it is a correction, and holds.
+    """
+    by_key = {recording.key: recording for recording in recordings}
+    named = [row for row in file.rows if row.label and not means_no_class(row.label)]
+    found = _recordings(named, root, set(by_key), store) if recordings else {}
+    ours = {row: by_key[key] for row in named if (key := found.get(row, ("",))[0]) in by_key}
+    classes = ClassNames(span.label for recording in recordings for span in recording.spans)
+    ends = durations({each.key: root.resolve() / each.path for each in ours.values()}, store)
+    spans, rows, warnings = defaultdict(list), [], {}
+    for row, recording in ours.items():
+        with at_line(file.path, row.line):
+            name = classes.meaning(row.label)
+        if recording.is_held_out:
+            warnings[row] = f"{recording.path!r} is held out of training, so this row is not used"
+        elif 0 < ends[recording.key].seconds <= (row.span.start or 0):
+            warnings[row] = f"{recording.path!r} ends before {row.span.start:g} s, so this row is not used"
+        else:
+            spans[recording.key].append(LabelledSpan(row.span.start or 0, row.span.end or FOREVER, name))
+            if remark := found[row][1] or (name != row.label and f"{row.label!r} is taken as {name!r}"):
+                warnings[row] = remark
+        rows.append({"path": recording.path, "label": name, "key": clip_key(recording.key, *row.span)})
+    for key, own in spans.items():
+        refuse_rivals(own, f"{file.path}: {by_key[key].path!r}")
+    _warn(file, warnings)
+    labelled = [replace(each, spans=flattened(each.spans, spans[each.key])) for each in recordings]
+    return labelled, rows, replace(file, rows=[row for row in file.rows if row not in ours])
 
 
 def _targets(rows: list[LabelRow], root: Path, clips: list[Annotation], store: Path) -> dict[LabelRow, _Target]:

@@ -15,6 +15,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 class DataParams(Section):
     root: str = Field(default="data/demo", min_length=1)
     labels: str = Field(default="labels.csv", min_length=1)
+    recordings: Literal["auto", "steps", "clips"] = "auto"
     max_unlabelled_seconds: float = Field(default=15.0, gt=0)
     window_seconds: float = Field(default=3.0, ge=0.1)
 

@@ -93,6 +93,9 @@ def draw_split(annotations: list[Annotation], params: SplitParams) -> tuple[Spli
 
 def assign_roles(clips: list[Annotation], params: SplitParams) -> Roles:
     """Everything about a split that can be impossible."""
+    # A dataset of uncut recordings has no clips.
+    if not clips:
+        return Roles(set(), [], [])
     refuse_all_disputed(clips)
     hidden = _hidden_classes(_classes(clips), params)
     # Disputed clips leave only now, because they still show which groups share footage.
@@ -198,7 +201,7 @@ def _keep_views(
 
 def _warn_of_surprises(roles: Roles, params: SplitParams) -> None:
     trained, scored = _classes(roles.training), _classes(roles.held_out)
-    if params.novel and not roles.hidden:
+    if params.novel and roles.training and not roles.hidden:
         logger.warning("The dataset has no labels, so split.novel hides nothing")
     if trained - scored and (roles.held_out or params.test_share or params.evaluate_on == "validation"):
         logger.warning("No %s clip shows %s", params.evaluate_on, name_some(trained - scored))

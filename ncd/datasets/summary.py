@@ -1,6 +1,5 @@
 """What a dataset holds and what a run on it will cost, shown before any long work."""
 
-import math
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -12,14 +11,20 @@ from ncd.core.machine import workers
 from ncd.datasets.clips import Listed, Listing
 from ncd.datasets.lengths import Lengths, measure_lengths
 from ncd.datasets.names import name_some, natural_order
-from ncd.datasets.settings import DataParams
+from ncd.datasets.recordings import separate
+from ncd.datasets.settings import DataParams, SplitParams
+from ncd.datasets.windows import window_count
 from ncd.errors import printable
 from ncd.video.files import Skipped, paths_by_reason
 
 MIN_EXAMPLES = 5
 # Core seconds to decode a clip of the demo, compute its flow and embed it: with AVX-512 bfloat16, and with AVX2.
 _CLIP_CORE_SECONDS = (2 * (0.02 + 0.2 + 0.33), 2 * (0.02 + 0.2 + 1.6))
+# For a second of a recording: small and often still, and 720p that never is.
+_RECORDING_CORE_SECONDS = (0.05, 0.17)
 _OTHER_STAGES_SECONDS = 80
+# As `ncd init` sets it.
+OWN_SPLIT = SplitParams(novel=0)
 _PATHS_SHOWN, _HARMLESS_PATHS_SHOWN = 20, 3
 
 
@@ -33,6 +38,7 @@ class Summary:
     estimated_files: int  # these were not opened
     footage_seconds: float
     clips_to_embed: int  # once long unlabelled recordings are cut into windows
+    recording_seconds: float  # of the footage that is read in steps
     cores: int
     skipped: list[Skipped]
     warnings: list[str]
@@ -40,7 +46,11 @@ class Summary:
     @property
     def run_seconds(self) -> list[int]:
         """The least and the most that a first run with the default settings is likely to take."""
-        return [round(_OTHER_STAGES_SECONDS + cost * self.clips_to_embed / self.cores) for cost in _CLIP_CORE_SECONDS]
+        work = (
+            per_clip * self.clips_to_embed + per_second * self.recording_seconds
+            for per_clip, per_second in zip(_CLIP_CORE_SECONDS, _RECORDING_CORE_SECONDS, strict=True)
+        )
+        return [round(_OTHER_STAGES_SECONDS + seconds / self.cores) for seconds in work]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -86,8 +96,10 @@ class Summary:
         else:
             yield f"Footage: {footage}"
         likely = " to ".join(dict.fromkeys(map(_duration, self.run_seconds)))
+        work = [_counted(self.clips_to_embed, "clip")] if self.clips_to_embed or not self.recording_seconds else []
+        work += [f"{_duration(self.recording_seconds)} of recordings"] if self.recording_seconds else []
         yield (
-            f"Estimate for a first run: {likely}, for {_counted(self.clips_to_embed, 'clip')} "
+            f"Estimate for a first run: {likely}, for {' and '.join(work)} "
             f"on {_counted(self.cores, 'CPU core')} with the default settings"
         )
 
@@ -100,31 +112,31 @@ class Summary:
                     yield f"  and {len(paths) - shown:,} more, which `ncd scan --format json` lists"
 
 
-def summarise(root: Path, listing: Listing, data: DataParams, store: Path | None = None) -> Summary:
+def summarise(
+    root: Path, listing: Listing, data: DataParams, store: Path | None = None, split: SplitParams = OWN_SPLIT
+) -> Summary:
     """Nothing is hashed, so identical copies count once each. Without a store nothing is written."""
     lengths = measure_lengths(root, {clip.path for clip in listing.clips}, store)
     clips = [clip for clip in listing.clips if clip.path in lengths.seconds]
     unreadable = [Skipped(path, reason) for path, reason in lengths.errors.items()]
+    footage = separate(clips, data, split, lambda paths: {path: lengths.seconds[path] for path in paths})
+    limits = data.max_unlabelled_seconds, data.window_seconds
     return Summary(
-        layout=listing.layout,
+        layout=[*listing.layout, *filter(None, [footage.remark])],
         clips=clips,
         files=len(lengths.seconds),
         estimated_files=len(lengths.estimated),
         footage_seconds=sum(lengths.seconds.values()),
-        clips_to_embed=sum(_windows(clip, lengths.seconds[clip.path], data) for clip in clips),
+        clips_to_embed=sum(window_count(clip, lengths.seconds[clip.path], *limits) for clip in footage.clips),
+        recording_seconds=sum(lengths.seconds[path] for path in {row.path for row in footage.recordings}),
         cores=workers(),
         skipped=sorted([*listing.skipped, *unreadable], key=lambda entry: entry.path),
         warnings=[
             *listing.warnings,
             *_span_warnings(clips, lengths),
-            *_class_warnings(_counts(listing.clips, "label"), _counts(clips, "label")),
+            *_class_warnings(_counts(listing.clips, "label"), _counts(clips, "label"), footage.clips),
         ],
     )
-
-
-def _windows(clip: Listed, file_seconds: float, data: DataParams) -> int:
-    seconds = min(clip.end_seconds or math.inf, file_seconds) - (clip.start_seconds or 0)
-    return 1 if clip.label or seconds <= data.max_unlabelled_seconds else max(round(seconds / data.window_seconds), 1)
 
 
 def _span_warnings(clips: list[Listed], lengths: Lengths) -> Iterator[str]:
@@ -136,14 +148,14 @@ def _span_warnings(clips: list[Listed], lengths: Lengths) -> Iterator[str]:
         )
 
 
-def _class_warnings(listed: dict[str, int], readable: dict[str, int]) -> Iterator[str]:
+def _class_warnings(listed: dict[str, int], readable: dict[str, int], clips: list[Listed]) -> Iterator[str]:
     if lost := listed.keys() - readable.keys():
         yield f"No video of these classes can be read: {name_some(lost)}"
     if missing := [name for name in listed if name.casefold() in ("na", "n/a", "nan", "null", "?", "-")]:
         yield f"These count as classes, but may stand for a missing label: {name_some(missing)}"
     if len(readable) == 1:
         yield f"There is only one class, {name_some(readable)}, so no label shows what other actions look like"
-    if few := [name for name, count in readable.items() if count < MIN_EXAMPLES]:
+    if few := [name for name, count in _counts(clips, "label").items() if count < MIN_EXAMPLES]:
         yield f"Too few examples to learn a class well (fewer than {MIN_EXAMPLES} clips): {name_some(few)}"
 
 

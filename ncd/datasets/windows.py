@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ncd.core.hashes import Source
+from ncd.core.hashes import Source, content_hashes
 from ncd.core.store import Cache
 from ncd.datasets.clips import Listed
 from ncd.errors import printable
@@ -55,6 +55,13 @@ def durations(files: Mapping[str, Path], store: Path) -> dict[str, Duration]:
     }
 
 
+def file_seconds(root: Path, paths: Collection[str], store: Path) -> dict[str, float]:
+    """By path. A file that cannot be read lasts no time."""
+    hashes, folder = content_hashes(root, paths, store), root.resolve()
+    measured = durations({name: folder / path for path, name in hashes.items()}, store)
+    return {path: measured[name].seconds for path, name in hashes.items()}
+
+
 def _measure(files: Sequence[Path]) -> list[bytes | VideoError]:
     # Imported here, so that a scan with nothing to measure is spared numpy.
     from ncd.video.timeline import frame_times
@@ -95,9 +102,7 @@ class Windowing:
 
     def _windows(self, clip: Listed, duration: Duration) -> list[Listed]:
         """The last window takes up the remainder, so that synchronous views are cut at the same moments."""
-        seconds = _seconds(clip, duration.seconds)
-        count = round(seconds / self.window_seconds)
-        if seconds <= self.max_seconds or count < 2:
+        if (count := window_count(clip, duration.seconds, self.max_seconds, self.window_seconds)) == 1:
             return [clip]
         if duration.holes:
             logger.warning("%s: %s", printable(clip.path), damage_text(duration.holes, is_cut=False))
@@ -116,8 +121,13 @@ class Windowing:
         return windows or [clip]
 
 
-def _seconds(clip: Listed, file_seconds: float) -> float:
-    return min(clip.end_seconds or math.inf, file_seconds) - (clip.start_seconds or 0)
+def window_count(clip: Listed, length_seconds: float, max_seconds: float, window_seconds: float) -> int:
+    seconds = _seconds(clip, length_seconds)
+    return 1 if clip.label or seconds <= max_seconds else max(round(seconds / window_seconds), 1)
+
+
+def _seconds(clip: Listed, length_seconds: float) -> float:
+    return min(clip.end_seconds or math.inf, length_seconds) - (clip.start_seconds or 0)
 
 
 def _has_frames(start: float, end: float, duration: Duration) -> bool:

@@ -16,9 +16,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from ncd.datasets.labelled_time import LabelledSpan
 from ncd.datasets.names import IDLE, UNKNOWN
 from ncd.errors import printable
-from ncd.evaluation.timelines import LabelledSpan
 
 DOTS_PER_INCH = 130
 AXIS_PIXELS = 1300

@@ -2,13 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncd.datasets.labelled_time import NO_LABEL, LabelledSpan, flattened, labels_at, runs_by_label
+from ncd.core.tables import aligned
+from ncd.datasets.labelled_time import NO_LABEL, LabelledSpan, flattened, runs_by_label
+from ncd.errors import printable
 
 STEP_SECONDS = 0.5
 MIN_OVERLAP = 0.25
@@ -41,9 +43,59 @@ class TimelineScore:
     classes: dict[str, ClassScore]
 
 
+@dataclass(frozen=True)
+class Scores:
+    recordings: int
+    timeline: TimelineScore
+    commonest_class: str
+    baseline: TimelineScore  # of always answering that class
+
+    @property
+    def beats_baseline(self) -> bool:
+        return self.timeline.accuracy > self.baseline.accuracy
+
+    def as_json(self) -> dict[str, Any]:
+        baseline = {name: value for name, value in vars(self.baseline).items() if name != "classes"}
+        return {
+            "recordings": self.recordings,
+            **asdict(self.timeline),
+            "baseline": {"always": self.commonest_class} | baseline,
+        }
+
+    def as_text(self) -> str:
+        minutes = sum(score.seconds for score in self.timeline.classes.values()) / 60
+        totals = [["", "accuracy", "mean recall", "F1@25"]]
+        for name, score in (("timeline", self.timeline), (f"always {self.commonest_class!r}", self.baseline)):
+            totals.append([name, *map(_percent, (score.accuracy, score.mean_recall, score.f1_at_25))])
+        classes = [["class", "seconds", "recall", "precision", "events found", "predictions right"]]
+        for name, each in self.timeline.classes.items():
+            found, right = (
+                f"{each.events_found} of {each.events}",
+                f"{each.predicted_events_right} of {each.predicted_events}",
+            )
+            classes.append([name, f"{each.seconds:.0f}", _percent(each.recall), _percent(each.precision), found, right])
+        parts = [
+            f"Scored: {minutes:.1f} annotated minutes in {self.recordings} of the videos",
+            *("\n".join(aligned(rows)) for rows in (totals, classes)),
+        ]
+        if not self.beats_baseline:
+            parts.append(
+                printable(f"By time, the timeline is no better than always answering {self.commonest_class!r}.")
+            )
+        return "\n\n".join(parts)
+
+
+def score_beside_baseline(recordings: Sequence[Recording]) -> Scores | None:
+    """None if no annotation lasts a step."""
+    if (commonest := commonest_class(recordings)) is None:
+        return None
+    baseline = score_timelines(always_answering(commonest, recordings))
+    return Scores(len(recordings), score_timelines(recordings), commonest, baseline)
+
+
 def score_timelines(recordings: Sequence[Recording]) -> TimelineScore:
     """Figures pool the recordings, of which at least one has an annotation that lasts a step."""
-    steps = [_annotated_steps(recording) for recording in recordings]
+    steps = [annotated_steps(recording) for recording in recordings]
     truth, predicted = (np.concatenate(side) for side in zip(*steps, strict=True))
     truth, predicted = truth[truth != NO_LABEL], predicted[truth != NO_LABEL]
     events = sum(map(_event_counts, recordings), Counter[tuple[str, str]]())
@@ -65,7 +117,7 @@ def score_timelines(recordings: Sequence[Recording]) -> TimelineScore:
 
 def commonest_class(recordings: Sequence[Recording]) -> str | None:
     """By annotated time. None if no annotation lasts a step."""
-    steps = Counter(label for recording in recordings for label in _annotated_steps(recording)[0].tolist())
+    steps = Counter(label for recording in recordings for label in annotated_steps(recording)[0].tolist())
     del steps[NO_LABEL]
     return max(sorted(steps), key=steps.__getitem__, default=None)
 
@@ -75,7 +127,14 @@ def always_answering(label: str, recordings: Sequence[Recording]) -> list[Record
     return [Recording(recording.annotated, [LabelledSpan(0, math.inf, label)]) for recording in recordings]
 
 
-def _annotated_steps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+def labels_at(times: np.ndarray, spans: Iterable[LabelledSpan]) -> np.ndarray:
+    labels = np.full(len(times), NO_LABEL, object)
+    for start, end, label in spans:
+        labels[slice(*np.searchsorted(times, [start, end]))] = label
+    return labels
+
+
+def annotated_steps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """The true and the predicted label in the middle of each step. Where there is no true one, there is neither."""
     times = np.arange(
         STEP_SECONDS / 2, max((span.end_seconds for span in recording.annotated), default=0), STEP_SECONDS
@@ -119,3 +178,7 @@ def _are_near(spans: Sequence[LabelledSpan], others: Sequence[LabelledSpan]) -> 
     )
     ended_before = np.searchsorted(other_ends, starts - EVENT_TOLERANCE_SECONDS)
     return np.asarray(np.searchsorted(other_starts, ends + EVENT_TOLERANCE_SECONDS, side="right") > ended_before)
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"

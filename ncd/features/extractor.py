@@ -25,7 +25,7 @@ class Extractor:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             backbone = build_backbone(recipe.model)
-        self.random_weights = None if weights_name(recipe.model) else _tensors_checksum(backbone)
+        self.random_weights = None if weights_name(recipe.model) else tensors_checksum(backbone)
         self._backbone = backbone.to(device, PRECISIONS[precision]).eval()
         self._params, self._flow = recipe.embed, recipe.flow
         self._device = device
@@ -60,8 +60,8 @@ class Extractor:
         return random_framing(clip.aspect, np.random.default_rng(variant), self._backbone.clip_format.corner_crops)
 
 
-def _tensors_checksum(network: torch.nn.Module) -> str:
+def tensors_checksum(network: torch.nn.Module) -> str:
     checksum = hashlib.sha256()
     for tensor in network.state_dict().values():
-        checksum.update(tensor.numpy().tobytes())
+        checksum.update(tensor.cpu().numpy().tobytes())
     return checksum.hexdigest()

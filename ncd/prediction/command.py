@@ -5,64 +5,49 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ncd.core.parallel import map_batches
-from ncd.errors import NcdError
+from ncd.errors import NcdError, printable
 from ncd.flow.export.sources import find_sources
 from ncd.prediction.options import LONG_VIDEO_SECONDS, Windowing
-from ncd.prediction.output import Row, printable
 from ncd.prediction.predictor import Predictor
-from ncd.prediction.segments import TimedVerdict
+from ncd.prediction.segments import Timeline
 from ncd.video.decode import CLIPS_PER_PROCESS
-from ncd.video.media import Span, outside
 from ncd.video.process import Segment, VideoError
 from ncd.video.timeline import frame_times
 
 
-def predict_all(
-    predictor: Predictor, arguments: Sequence[Path], as_timeline: bool | None, windowing: Windowing
-) -> tuple[list[Row], list[Path]]:
-    """The rows, in the arguments' order, and the paths that failed. `as_timeline` None decides by length."""
-    failed = []
-
-    def fail(path: Path, reason: object) -> None:
-        failed.append(path)
-        print(printable(f"failed {path}: {reason}"), file=sys.stderr)
-
-    found: list[Path] = []
+def find_videos(arguments: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The videos, in the arguments' order, and the arguments that failed. Those are named on stderr."""
+    found, failed = list[Path](), []
     for argument in arguments:
         try:
             found += [source.video for source in find_sources([argument], class_folders=False)]
         except (NcdError, OSError) as error:
-            fail(argument, error)
-    videos = list(dict.fromkeys(found))
-
-    clip_spans, recordings = {}, []
-    for video, span in zip(videos, list(map_batches(_spans, videos, CLIPS_PER_PROCESS)), strict=True):
-        if isinstance(span, VideoError):
-            fail(video, span.reason)
-        elif span[1] > LONG_VIDEO_SECONDS if as_timeline is None else as_timeline:
-            recordings.append(video)
-        else:
-            clip_spans[video] = span
-
-    segments: dict[Path, list[TimedVerdict]] = {}
-    judged = predictor.judge_clips(list(clip_spans), "clips" if len(clip_spans) > 1 else None)
-    for (video, (start, end)), result in zip(clip_spans.items(), judged, strict=True):
-        if isinstance(result, VideoError):
-            fail(video, result.reason)
-        else:
-            verdict, holes = result
-            segments[video] = [
-                TimedVerdict(**vars(verdict), start_seconds=first, end_seconds=last)
-                for first, last in outside(start, end, holes)
-            ]
-    for video in recordings:
-        try:
-            segments[video] = predictor.timeline(video, windowing, printable(video.name))
-        except VideoError as error:
-            fail(video, error.reason)
-    return [(video, segment) for video in videos for segment in segments.get(video, [])], failed
+            failed.append(argument)
+            _name_failure(argument, error)
+    return list(dict.fromkeys(found)), failed
 
 
-def _spans(videos: Sequence[Path]) -> list[Span | VideoError]:
-    timings = frame_times([Segment(video) for video in videos])
-    return [each if isinstance(each, VideoError) else [each.start_seconds, each.end_seconds] for each in timings]
+def predict_all(
+    predictor: Predictor, videos: Sequence[Path], as_timeline: bool | None, windowing: Windowing | None
+) -> list[Timeline]:
+    """Of the videos that can be read; the others are named on stderr. `as_timeline` None decides by length."""
+    results: dict[Path, Timeline | VideoError] = {}
+    # A model of recordings alone is better at segments, however short the video.
+    if as_timeline is None and predictor.judges_clips:
+        timings = map_batches(frame_times, [Segment(video) for video in videos], CLIPS_PER_PROCESS)
+        ends = [timing if isinstance(timing, VideoError) else timing.end_seconds for timing in timings]
+        results = {video: end for video, end in zip(videos, ends, strict=True) if isinstance(end, VideoError)}
+        clips = [v for v, end in zip(videos, ends, strict=True) if isinstance(end, float) and end <= LONG_VIDEO_SECONDS]
+    else:
+        clips = list(videos) if as_timeline is False else []
+    results |= zip(clips, predictor.judge_whole(clips, "clips" if len(clips) > 1 else None), strict=True)
+    recordings = [video for video in videos if video not in results]
+    results |= zip(recordings, predictor.timelines(recordings, windowing, "recordings"), strict=True)
+    for video in videos:
+        if isinstance(error := results[video], VideoError):
+            _name_failure(video, error.reason)
+    return [result for video in videos if isinstance(result := results[video], Timeline)]
+
+
+def _name_failure(path: Path, reason: object) -> None:
+    print(printable(f"failed {path}: {reason}"), file=sys.stderr)

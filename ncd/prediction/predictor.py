@@ -1,52 +1,66 @@
 """Predicting from Python: `Predictor.load(path).predict(video)`."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
-from ncd.core.machine import device_name
-from ncd.core.parallel import map_batches, map_stream, raise_if_cancelled
-from ncd.errors import NcdError, printable
-from ncd.features.embed import one_thread_per_worker
-from ncd.flow import resolve_device
-from ncd.methods.open_world.model import OpenWorld
-from ncd.prediction.clips import ClipMaker
+from ncd.errors import NcdError
+from ncd.methods.model_parts import CLIPS, TIMELINE, read_parts
+from ncd.methods.timeline.model import TimelineModel
 from ncd.prediction.options import Windowing
-from ncd.prediction.segments import Reading, TimedVerdict, Verdict, timeline_segments
-from ncd.prediction.video_model import VideoModel
-from ncd.prediction.windows import Window, cut_windows
-from ncd.video.clip import Clip
-from ncd.video.decode import CLIPS_PER_PROCESS
-from ncd.video.media import Span, damage_text, spans_text
+from ncd.prediction.recordings import RecordingPredictor
+from ncd.prediction.segments import TimedVerdict, Timeline, Verdict
 from ncd.video.process import VideoError
-from ncd.video.recording import Recording
+
+if TYPE_CHECKING:
+    from ncd.methods.open_world.model import OpenWorld
+    from ncd.prediction.trimmed import ClipPredictor
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_WINDOWING = Windowing()
-
 
 class Predictor:
-    """Runs an open-world model on videos, by the same steps from pixels to features as it was trained with."""
+    """Runs a model on videos, by the same steps from pixels to features as it was trained with.
 
-    def __init__(self, model: OpenWorld) -> None:
-        self._model = VideoModel(model)
-        self.classes = self._model.classes
-        recipe = self._model.recipe
-        self._clips = ClipMaker(recipe.decode, recipe.flow, resolve_device(device_name()))
+    The features are kept in the store, so a video is decoded once however often the model is trained again.
+
+    Attributes:
+        judges_clips: Whether it has a model of trimmed clips. Without one, a whole video gets its commonest label.
+    """
+
+    def __init__(self, model: "OpenWorld | TimelineModel") -> None:
+        self._path: Path | None = None
+        self.judges_clips = not isinstance(model, TimelineModel)
+        self._recordings = RecordingPredictor(model) if isinstance(model, TimelineModel) else None
+        if not isinstance(model, TimelineModel):
+            from ncd.prediction.trimmed import ClipPredictor
+
+            self._clips = ClipPredictor(model)
 
     @classmethod
     def load(cls, path: str | Path) -> "Predictor":
-        """Raises `NcdError` for any file but a model of the `open_world` stage or of `ncd.OpenWorld`."""
-        model = OpenWorld.load(path)
+        """Raises `NcdError` for any file but a model of the pipeline, of `ncd.OpenWorld` or of `ncd.TimelineModel`."""
+        parts = read_parts(path := Path(path).expanduser())
+        model = TimelineModel.from_part(parts[TIMELINE], path) if TIMELINE in parts else _load_open_world(path)
         try:
-            return cls(model)
+            predictor = cls(model)
         except NcdError as error:
             raise NcdError(f"{path}: {error}") from None
+        predictor._path, predictor.judges_clips = path.absolute(), CLIPS in parts
+        return predictor
+
+    @cached_property
+    def _clips(self) -> "ClipPredictor":
+        """Beside a model of recordings it is loaded on first use, since that takes longer than a timeline."""
+        assert self._path
+        return Predictor(_load_open_world(self._path))._clips
+
+    @property
+    def classes(self) -> list[str]:
+        """Those of `predict`."""
+        return self._recordings.classes if self._recordings and not self.judges_clips else self._clips.classes
 
     def predict(self, video: str | Path) -> Verdict:
         """Judge the whole video as one clip, as the pipeline does. Raises `VideoError` if it cannot be read."""
@@ -56,68 +70,46 @@ class Predictor:
         return verdict
 
     def predict_many(self, videos: Sequence[str | Path], progress: str | None = None) -> list[Verdict | VideoError]:
-        """`predict` on all cores, with the error in a bad video's place. `progress` titles a bar on stderr."""
-        return [each if isinstance(each, VideoError) else each[0] for each in self.judge_clips(videos, progress)]
+        """`predict` on all cores, with the error in a bad video's place. With `progress`, stderr gets a bar."""
+        firsts = (
+            each if isinstance(each, VideoError) else each.segments[0] for each in self.judge_whole(videos, progress)
+        )
+        return [v if isinstance(v, VideoError) else Verdict(v.label, v.confidence, v.best_class) for v in firsts]
 
-    def judge_clips(
-        self, videos: Sequence[str | Path], progress: str | None = None
-    ) -> list[tuple[Verdict, list[Span]] | VideoError]:
-        """`predict_many`, with the holes of each video: the spans that the verdict says nothing about."""
-
-        def judge(video: Path, clip: Clip | VideoError) -> tuple[Verdict, list[Span]] | VideoError:
-            raise_if_cancelled()
-            if isinstance(clip, VideoError):
-                return clip.naming(video)
-            _warn(video, damage_text(clip.sampling.holes, clip.sampling.is_cut))
-            return self._model.verdict(self._model.encode(clip)), clip.sampling.holes
-
-        def judge_batch(batch: Sequence[Path]) -> list[tuple[Verdict, list[Span]] | VideoError]:
-            return list(map(judge, batch, self._clips.from_videos(batch)))
-
-        with one_thread_per_worker():
-            return list(map_batches(judge_batch, [Path(video) for video in videos], CLIPS_PER_PROCESS, progress))
+    def judge_whole(self, videos: Sequence[str | Path], progress: str | None = None) -> list[Timeline | VideoError]:
+        """`predict_many`, with the probabilities, and a segment for each span that the verdict covers."""
+        files = [Path(video) for video in videos]
+        if self._recordings and not self.judges_clips:
+            return self._recordings.judge_whole(files, bool(progress))
+        return self._clips.judge_whole(files, bool(progress)) if files else []
 
     def timeline(
-        self, video: str | Path, windowing: Windowing = DEFAULT_WINDOWING, progress: str | None = None
+        self, video: str | Path, windowing: Windowing | None = None, progress: str | None = None
     ) -> list[TimedVerdict]:
         """Segments that cover a recording of any length, apart from its pauses and holes, which are logged.
 
-        Raises `VideoError` if it cannot be read.
+        They come from the model of recordings if there is one, unless a `windowing` asks for the model of clips.
+        Raises `VideoError` if the video cannot be read.
         """
-        try:
-            recording = Recording(Path(video))
-            segments = self._segments(recording, windowing, progress)
-        except VideoError as error:
-            raise error.naming(video) from None
-        timing = recording.timing
-        _warn(video, damage_text(timing.holes, timing.is_cut))
-        if timing.pauses:
-            _warn(video, f"it has no frames {spans_text(timing.pauses)}, so there is no label there")
-        return [replace(segments[0], start_seconds=timing.start_seconds), *segments[1:]]
+        (timeline,) = self.timelines([video], windowing, progress)
+        if isinstance(timeline, VideoError):
+            raise timeline
+        return timeline.segments
 
-    def _segments(self, recording: Recording, windowing: Windowing, progress: str | None) -> list[TimedVerdict]:
-        def read(window: Window) -> Reading:
-            vector = self._model.encode(self._clips.from_frames(window.frames, windowing.trim_bars))
-            return Reading(window.place, vector, self._model.outputs(vector)["probabilities"])
-
-        with (
-            one_thread_per_worker(),
-            closing(self._clips.stream(recording)) as frames,
-            closing(map_stream(read, cut_windows(frames, windowing))) as readings,
-            tqdm(desc=progress, total=round(recording.timing.end_seconds), unit="s", disable=not progress) as bar,
-        ):
-            segments = list(timeline_segments(_counted(readings, bar), self._model.verdict))
-        if not segments:
-            raise VideoError("none of its frames can be decoded")
-        return segments
+    def timelines(
+        self, videos: Sequence[str | Path], windowing: Windowing | None = None, progress: str | None = None
+    ) -> list[Timeline | VideoError]:
+        """`timeline` for many, with each step's probabilities, and with the error in a bad video's place."""
+        if not (files := [Path(video) for video in videos]):
+            return []
+        if not self._recordings or (windowing and self.judges_clips):
+            return [self._clips.timeline(file, windowing or Windowing(), bool(progress)) for file in files]
+        if windowing:
+            logger.warning("this model judges steps of half a second, so the settings of windows have no effect")
+        return self._recordings.timelines(files, bool(progress))
 
 
-def _warn(video: str | Path, text: str) -> None:
-    if text:
-        logger.warning("%s: %s", printable(video), text)
+def _load_open_world(path: Path) -> "OpenWorld":
+    from ncd.methods.open_world.model import OpenWorld
 
-
-def _counted(readings: Iterator[Reading], bar: tqdm) -> Iterator[Reading]:
-    for reading in readings:
-        bar.update(round(reading.place.end_seconds) - bar.n)
-        yield reading
+    return OpenWorld.load(path)

@@ -4,71 +4,23 @@ import logging
 import math
 import unicodedata
 from collections import defaultdict
-from dataclasses import asdict, dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-from ncd.core.tables import aligned, unguard
+from ncd.core.tables import unguard
 from ncd.datasets.annotation_files import read_annotation_files
 from ncd.datasets.annotation_formats import may_be_annotations, may_be_export
 from ncd.datasets.columns import TIMES
+from ncd.datasets.labelled_time import LabelledSpan, flattened, refuse_rivals
 from ncd.datasets.names import UNKNOWN, folded, means_no_class, name_some, usual_spellings
 from ncd.datasets.spans import SpanReader
 from ncd.datasets.spreadsheet import at_line, read_name, read_table
-from ncd.errors import NcdError, printable
-from ncd.evaluation.timelines import (
-    LabelledSpan,
-    Recording,
-    TimelineScore,
-    always_answering,
-    commonest_class,
-    flattened,
-    score_timelines,
-)
+from ncd.errors import NcdError
+from ncd.evaluation.timelines import Recording, Scores, score_beside_baseline
 from ncd.video.files import ANNOTATION_SUFFIXES, walk_folder, warn_of_skipped
 
 logger = logging.getLogger(__name__)
 
 Timelines = dict[str, list[LabelledSpan]]
-
-
-@dataclass(frozen=True)
-class Scores:
-    recordings: int
-    timeline: TimelineScore
-    commonest_class: str
-    baseline: TimelineScore  # of always answering that class
-
-    def as_json(self) -> dict[str, Any]:
-        baseline = {name: value for name, value in vars(self.baseline).items() if name != "classes"}
-        return {
-            "recordings": self.recordings,
-            **asdict(self.timeline),
-            "baseline": {"always": self.commonest_class} | baseline,
-        }
-
-    def as_text(self) -> str:
-        minutes = sum(score.seconds for score in self.timeline.classes.values()) / 60
-        totals = [["", "accuracy", "mean recall", "F1@25"]]
-        for name, score in (("timeline", self.timeline), (f"always {self.commonest_class!r}", self.baseline)):
-            totals.append([name, *map(_percent, (score.accuracy, score.mean_recall, score.f1_at_25))])
-        classes = [["class", "seconds", "recall", "precision", "events found", "predictions right"]]
-        for name, each in self.timeline.classes.items():
-            found, right = (
-                f"{each.events_found} of {each.events}",
-                f"{each.predicted_events_right} of {each.predicted_events}",
-            )
-            classes.append([name, f"{each.seconds:.0f}", _percent(each.recall), _percent(each.precision), found, right])
-        parts = [
-            f"Scored: {minutes:.1f} annotated minutes in {self.recordings} of the videos",
-            *("\n".join(aligned(rows)) for rows in (totals, classes)),
-        ]
-        if self.timeline.accuracy <= self.baseline.accuracy:
-            parts.append(
-                printable(f"By time, the timeline is no better than always answering {self.commonest_class!r}.")
-            )
-        return "\n\n".join(parts)
 
 
 def score_tables(timelines: Path, annotations: Path) -> Scores:
@@ -88,10 +40,9 @@ def score_tables(timelines: Path, annotations: Path) -> Scores:
             )
         known = [span for span in annotated[theirs] if span.label != UNKNOWN]
         recordings.append(Recording(_tidied(known, spelling, end, f"{annotations}: {theirs}"), guesses))
-    if (commonest := commonest_class(recordings)) is None:
+    if not (scores := score_beside_baseline(recordings)):
         raise NcdError(f"{annotations} annotates no time of the videos in {timelines}")
-    baseline = score_timelines(always_answering(commonest, recordings))
-    return Scores(len(recordings), score_timelines(recordings), commonest, baseline)
+    return scores
 
 
 def _read_annotations(path: Path, predicted: Timelines) -> Timelines:
@@ -139,11 +90,7 @@ def _tidied(spans: list[LabelledSpan], spelling: dict[str, str], last_seconds: f
         LabelledSpan(start, last_seconds if math.isinf(end) else end, spelling[folded(label)])
         for start, end, label in spans
     )
-    for first, second in pairwise(named):
-        if first[:2] == second[:2] and first.label != second.label:
-            raise NcdError(
-                f"{place} is both {first.label!r} and {second.label!r} from {first.start_seconds:g} s; keep one"
-            )
+    refuse_rivals(named, place)
     return flattened(named)
 
 
@@ -176,7 +123,3 @@ def _pair_videos(predicted: Timelines, annotated: Timelines) -> dict[str, str]:
         if unpaired:
             logger.warning("Not scored, for having no %s: %s", lacks, name_some(unpaired))
     return pairs
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"

@@ -1,7 +1,8 @@
-"""An open-world model with its backbone, run in two steps: from a clip to a vector, and from that to a verdict."""
+"""An open-world model with its backbone, run in three steps: from a clip to features, a vector and a verdict."""
 
 import logging
 
+import numpy as np
 import torch
 from sklearn.utils.validation import check_is_fitted
 
@@ -10,9 +11,9 @@ from ncd.datasets.names import UNKNOWN
 from ncd.errors import NcdError
 from ncd.features.blank import is_blank
 from ncd.features.embed import one_thread_per_worker
-from ncd.features.extractor import Extractor
+from ncd.features.extractor import Extractor, tensors_checksum
 from ncd.features.framing import plain_pixels
-from ncd.features.probe import is_current, record_frozen, record_trained
+from ncd.features.probe import is_current, library_versions, record_frozen, record_trained
 from ncd.features.provenance import PROBE_PRECISION, Provenance, at_revision
 from ncd.features.settings import Recipe
 from ncd.features.weights import find_weights
@@ -48,6 +49,7 @@ class VideoModel:
     def _load_frozen(self, recipe: Recipe, made: Provenance | None) -> bool:
         """Whether the backbone gives the features that the model was trained on."""
         weights = find_weights(recipe.model)
+        self._weights_checksum = weights.checksum
         if made and weights.name and weights.checksum != made.weights.checksum:
             raise NcdError(
                 f"{weights.name} now holds other weights than this model was trained with; "
@@ -74,19 +76,35 @@ class VideoModel:
             or record_trained(recipe, encoder.backbone).gives_the_same(made)
         )
 
+    @property
+    def identity(self) -> list[object]:
+        """All that `features` depends on besides the clip and the code. A frozen backbone's outlive a relabelling."""
+        if self._model.space:
+            weights = self._extractor.random_weights or self._weights_checksum
+        else:
+            weights = tensors_checksum(self._model.encoder)
+        return [self.recipe.model_dump(), weights, self._device.type, precision_name(self._device), library_versions()]
+
     @torch.no_grad()
-    def encode(self, clip: Clip) -> torch.Tensor:
+    def features(self, clip: Clip) -> np.ndarray:
+        """The costly part of judging a clip. All zero for a blank one."""
+        encoder = self._model.encoder
+        if self._model.space:
+            shape = self.recipe.embed.variants, self._model.n_features_in_
+            return np.zeros(shape, np.float16) if is_blank(clip) else self._extractor([clip])[0]
+        if is_blank(clip):
+            return np.zeros(encoder.width, np.float32)
+        assert isinstance(encoder, BackboneEncoder)
+        pixels = torch.from_numpy(plain_pixels(clip, encoder.backbone.clip_format))
+        return np.asarray(encoder(pixels[None].to(self._device))[0].cpu())
+
+    @torch.no_grad()
+    def encode(self, features: np.ndarray) -> torch.Tensor:
         """`[width]`, on the CPU, and zero for a blank clip. A timeline smooths these vectors before they are judged."""
         encoder, space = self._model.encoder, self._model.space
-        if is_blank(clip):
+        if not features.any():
             return torch.zeros(encoder.width)
-        if space is None:
-            assert isinstance(encoder, BackboneEncoder)
-            pixels = plain_pixels(clip, encoder.backbone.clip_format)
-            batch = torch.from_numpy(pixels)[None].to(self._device)
-        else:
-            batch, _ = space.project(self._extractor([clip]))
-        vector: torch.Tensor = encoder(batch)[0].cpu()
+        vector: torch.Tensor = encoder(space.project(features[None])[0])[0].cpu() if space else torch.tensor(features)
         if not vector.isfinite().all():
             raise NcdError("the model gave numbers that are not finite; its file or its backbone's is damaged")
         return vector
@@ -98,6 +116,12 @@ class VideoModel:
             # In no class, so a timeline mixes it with neither of its neighbours.
             outputs["probabilities"] = torch.zeros_like(outputs["probabilities"])
         return {name: values[0].cpu() for name, values in outputs.items()}
+
+    def probabilities(self, vector: torch.Tensor) -> np.ndarray:
+        """Of each class, and last of `unknown`."""
+        if not vector.any():
+            return np.eye(len(self.classes) + 1)[-1]
+        return self.outputs(vector)["calibrated"].numpy()
 
     def verdict(self, vector: torch.Tensor) -> Verdict:
         if not vector.any():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ncd.review.inputs import Findings, Point
+from ncd.review.findings import Findings, Point
 
 MAP_SIDE = 480
 MARGIN = 30

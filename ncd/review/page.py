@@ -8,10 +8,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ncd.core.tables import FORMULA_STARTS
-from ncd.datasets.names import IGNORED
+from ncd.datasets.names import IDLE, IGNORED
 from ncd.review.inputs import ReportInputs
 from ncd.review.map_layout import colours, map_layout
 from ncd.review.pictures import preview, still
+from ncd.review.recordings import recordings_section
 from ncd.review.scores import method_tables, open_world_confusion, open_world_figures
 from ncd.review.selection import Selection, select
 from ncd.video.media import Media
@@ -80,6 +81,10 @@ def write_report(inputs: ReportInputs, shards: Shards, path: Path) -> None:
     )
     selection = select(inputs.findings, inputs.performances)
     script = "\n".join((ASSETS / name).read_text(encoding="utf-8") for name in SCRIPTS)
+    recordings, previews = recordings_section(inputs.timeline, inputs.root)
+    data = script_data(inputs, selection, shards)
+    data["clips"] |= previews
+    data["recordingClasses"] = [*inputs.timeline.classes, IDLE] if recordings else []
     page = templates.get_template("report.html.j2").render(
         inputs=inputs,
         findings=inputs.findings,
@@ -91,7 +96,8 @@ def write_report(inputs: ReportInputs, shards: Shards, path: Path) -> None:
         tables=method_tables(inputs),
         listed_bad_clips=inputs.bad_clips[:MAX_BAD_CLIPS],
         bad_clips_file=inputs.bad_clips_file,
-        data=script_data(inputs, selection, shards),
+        recordings=recordings,
+        data=data,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ncd.review.inputs import Findings
+from ncd.review.findings import Findings
 
 MAX_CLUSTERS = 150
 MAX_KNOWN_CLASSES = 200

@@ -55,7 +55,7 @@ def refuse_many_bad_clips(clips: Sequence[Media], failures: Mapping[str, NcdErro
     # One hole can take many windows of a recording that is otherwise sound.
     bad = lines if len(lines) == len(clips) else [line for line in lines if not line.endswith(IN_A_HOLE)]
     allowed = max(params.max_bad_share * len(clips), 1) if params.max_bad_share else 0
-    if len(bad) > allowed or len(bad) == len(clips):
+    if len(bad) > allowed or 0 < len(bad) == len(clips):
         raise NcdError(
             f"{len(bad)} of {len(clips)} clips cannot be read, over the {params.max_bad_share:.0%} that "
             f"decode.max_bad_share allows; the first is {bad[0]}"

@@ -50,6 +50,11 @@ class VideoError(NcdError):
         return type(self)(self.reason, path)
 
 
+def video_error(error: NcdError, path: str | Path) -> VideoError:
+    """Why the store has no entry for this video."""
+    return (error if isinstance(error, VideoError) else VideoError(str(error))).naming(path)
+
+
 class TransientVideoError(VideoError, TransientError):
     """The machine failed, and the video may be sound."""
 

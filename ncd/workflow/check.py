@@ -2,19 +2,21 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 from ncd.core.machine import checkpoint_seconds, device_name, processes
 from ncd.core.settings import Section, keywords, section_model, suggestion
 from ncd.datasets.clips import Listed, listed_from_rows
-from ncd.datasets.demo.plan import DemoParams, planned_clips
+from ncd.datasets.demo.plan import DemoParams, planned_clips, planned_lengths
 from ncd.datasets.layouts import list_clips
+from ncd.datasets.lengths import measure_lengths
+from ncd.datasets.recordings import separate
 from ncd.datasets.settings import DataParams, SplitParams
 from ncd.datasets.split import check_split
 from ncd.errors import NcdError
-from ncd.features.settings import Recipe
+from ncd.features.settings import Recipe, StepParams
 from ncd.methods import DISCOVERY, IMPORT_PATHS, OPEN_SET, method_class
 from ncd.video.shards import ShardParams
 from ncd.workflow import paths
@@ -55,10 +57,13 @@ def known_sections(methods: Iterable[str] = ()) -> dict[str, type[Section]]:
     fields: dict[str, dict[str, Any]] = defaultdict(dict)
     for task, listing in ((DISCOVERY, DiscoveryList), (OPEN_SET, OpenSetList)):
         fields[task]["methods"] = (list[str], listing.model_fields["methods"])
-    for name in [*IMPORT_PATHS, *methods]:
-        for section, key, definition in keywords(method_class(name)).values():
+    from ncd.methods.timeline.model import TimelineModel
+
+    for kind in [*map(method_class, [*IMPORT_PATHS, *methods]), TimelineModel]:
+        for section, key, definition in keywords(kind).values():
             fields[section].setdefault(key, definition)
     stages: dict[str, Any] = {"demo": DemoParams, "data": DataParams, "split": SplitParams, "shard": ShardParams}
+    stages["steps"] = StepParams
     stages |= {name: info.annotation for name, info in Recipe.model_fields.items()}
     if taken := sorted(stages.keys() & fields.keys()):
         raise NcdError(f"a method keeps its settings in the section {taken[0]}, which is a stage's; name another")
@@ -67,12 +72,16 @@ def known_sections(methods: Iterable[str] = ()) -> dict[str, type[Section]]:
 
 def check_dataset(params: ParamsFile, before_demo: bool = False) -> list[Listed]:
     """Check that the split can be drawn, and return the dataset's clips."""
-    root = paths.user_path(params.read("data", DataParams).root)
-    if before_demo and root == paths.DEMO.resolve():
-        clips = _planned_demo(params.read("demo", DemoParams))
-    else:
-        clips = list_clips(root, "data.root")
-    check_split(clips, params.read("split", SplitParams))
+    data = params.read("data", DataParams)
+    root = paths.user_path(data.root)
+    demo = params.read("demo", DemoParams) if before_demo and root == paths.DEMO.resolve() else None
+
+    def measure(files: Collection[str]) -> dict[str, float]:
+        return planned_lengths(demo) if demo else measure_lengths(root, files).seconds
+
+    split = params.read("split", SplitParams)
+    clips = separate(_planned_demo(demo) if demo else list_clips(root, "data.root"), data, split, measure).clips
+    check_split(clips, split)
     return clips
 
 

@@ -19,6 +19,9 @@ def export_clips(entries: Entries, folder: Path) -> None:
     """Put each entry at `folder/<key>`."""
     for key in entries.names:
         link_or_copy(entries.path(key), folder / key)
+    if not entries.names:
+        # DVC restores no empty folder, and the next stage depends on this one.
+        write_atomically(folder / "none", b"")
     note_origin(entries, folder)
 
 
@@ -31,7 +34,8 @@ def refill_store(store: Path) -> None:
 
     A cache's name holds its code, settings and backend, so results of another kind are never taken for ours.
     """
-    for out, copier in ((paths.FRAMES, _clip_copier), (paths.FLOW, _clip_copier), (paths.FEATURES, _row_copier)):
+    copiers = dict.fromkeys((paths.FRAMES, paths.FLOW, paths.STEPS), _clip_copier) | {paths.FEATURES: _row_copier}
+    for out, copier in copiers.items():
         # Outs that are missing or damaged only cost the time to compute them again.
         with suppress(FileNotFoundError, KeyError, NcdError):
             origin = read_document(out.with_name(ORIGIN_FILE))

@@ -26,7 +26,7 @@ from ncd.methods.discovery.base import Discovery
 from ncd.methods.open_set.base import Detector
 from ncd.methods.open_world.model import OpenWorld
 from ncd.methods.oracle import Oracle
-from ncd.review.inputs import Cluster, Findings, KnownClass, Point
+from ncd.review.findings import Cluster, Findings, KnownClass, Point
 from ncd.training.checkpoints import Checkpoints
 from ncd.training.clips import ClipInputs
 from ncd.training.data import UNLABELLED, TrainingSet
@@ -103,9 +103,9 @@ def open_task(name: str, params: ParamsFile) -> Iterator[tuple[Any, Task]]:
 
 def run_discovery(method: Discovery, task: Task, folder: Path) -> None:
     if len(set(task.labels == UNLABELLED)) < 2:
-        return _skip(folder, "it needs both labelled and unlabelled training clips")
+        return skip(folder, "it needs both labelled and unlabelled training clips")
     if not (count := method.n_novel or task.split.hidden_class_count):
-        return _skip(folder, "it needs the number of new classes, from split.novel or discovery.clusters")
+        return skip(folder, "it needs the number of new classes, from split.novel or discovery.clusters")
     method.n_novel = count
     _save(method.fit(task.training, task.labels, **task.columns), folder / MODEL_FILE)
     return task.results(method, {}, **task.outputs(method)).save(folder)
@@ -114,7 +114,7 @@ def run_discovery(method: Discovery, task: Task, folder: Path) -> None:
 def run_open_set(method: Detector, task: Task, truth: Mapping[str, str], folder: Path) -> None:
     """`truth` holds the classes of the training clips, and goes to the oracle alone."""
     if len(task.split.known) < method.min_classes:
-        return _skip(folder, f"it needs {method.min_classes} or more classes with labelled training clips")
+        return skip(folder, f"it needs {method.min_classes} or more classes with labelled training clips")
     _save(method.fit(task.training, task.labels, **task.columns), folder / FIRST_PHASE_MODEL_FILE)
     first_phase, oracle = task.results(method, {}, **task.outputs(method)), task.oracle(truth)
     if task.split.hidden_class_count:
@@ -209,7 +209,7 @@ def _text(label: object) -> str | None:
     return None if label is None else str(label)
 
 
-def _skip(folder: Path, reason: str) -> None:
+def skip(folder: Path, reason: str) -> None:
     """Record that a method has nothing to work on in this dataset."""
     logger.info("%s is skipped: %s", folder.name, reason)
     Results(details={"skipped": reason}).save(folder)

@@ -11,6 +11,7 @@ HEADLINES = {
     "discovery": ("Discovery", ("acr", "acc", "acc_all")),
     "open_set": ("Open set", ("auroc", "f_score", "top1", "labels_per_class")),
     "open_world": ("Open world", ("top1", "labels_per_class", "classes_found")),
+    "timeline": ("Recordings", ("accuracy", "mean_recall", "f1_at_25")),
 }
 COUNTS = {"labels_per_class": "{:.1f}", "classes_found": "{:.0f}"}
 MIN_COLUMN_WIDTH = 7
@@ -22,7 +23,10 @@ def summary() -> str:
     counts = ", ".join(f"{count} {role.replace('_', ' ')}" for role in roles if (count := data[f"{role}_clips"]))
     tables = {"discovery": _metrics("discovery"), "open_set": _metrics("open_set"), "open_world": {"open_world": loop}}
     width = 2 + max(len(name) for rows in tables.values() for name in rows)
-    parts = [f"Clips: {counts}", *(_table(*HEADLINES[task], rows, width) for task, rows in tables.items())]
+    parts = [counts and f"Clips: {counts}", *(_table(*HEADLINES[task], rows, width) for task, rows in tables.items())]
+    if timeline := _metrics("timeline"):
+        baseline = {name: timeline[f"baseline_{name}"] for name in HEADLINES["timeline"][1]}
+        parts.append(_table(*HEADLINES["timeline"], {"timeline": timeline, "commonest": baseline}, width))
     unnamed = loop.get("groups_unnamed")
     waiting = f" ({unnamed} cluster{'s' * (unnamed > 1)} to name)" if unnamed else ""
     parts.append(f"Report: {paths.REPORT.as_posix()}{waiting}\nAll figures: {paths.METRICS.as_posix()}/")

@@ -7,7 +7,7 @@ import ncd
 from ncd.datasets.names import IGNORED
 from ncd.evaluation.metrics import open_world_metrics
 from ncd.evaluation.results import MODEL_FILE, Results
-from ncd.review.inputs import Findings
+from ncd.review.findings import Findings
 from ncd.workflow.runs import run_open_world
 from tests.synthetic import quick_method, synthetic
 

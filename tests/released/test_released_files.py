@@ -17,7 +17,7 @@ import ncd
 from ncd.datasets.split import read_split
 from ncd.evaluation.results import MODEL_FILE, Results
 from ncd.methods import BUILTIN
-from ncd.review.inputs import Findings
+from ncd.review.findings import Findings
 from ncd.video.shards import Shards
 from ncd.workflow import paths
 from ncd.workflow.runs import FIRST_PHASE_MODEL_FILE, Task

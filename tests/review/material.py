@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ncd.evaluation.results import Results
-from ncd.review.inputs import Cluster, Findings, KnownClass, Point, ReportInputs
+from ncd.review.findings import Cluster, Findings, KnownClass, Point
+from ncd.review.inputs import ReportInputs
 from ncd.video.clip import Clip, encode_frame, pack
 from ncd.video.media import Media
 

@@ -20,7 +20,7 @@ from ncd.core.tables import write_csv
 from ncd.datasets.demo.film import film
 from ncd.datasets.demo.render import write_video
 from ncd.datasets.demo.take import build_take
-from ncd.review.inputs import Findings
+from ncd.review.findings import Findings
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
 from tests.project import PROJECT_FILES, REPOSITORY, TINY, Project, stages_run

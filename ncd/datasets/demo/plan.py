@@ -31,7 +31,7 @@ class DemoParams(Section):
     subjects: int = Field(default=8, ge=1, le=MOST_SUBJECTS)
     width: int = Field(default=192, ge=32, le=1280, multiple_of=2)
     height: int = Field(default=144, ge=32, le=720, multiple_of=2)
-    recordings: int = Field(default=0, ge=0, le=99)
+    recordings: int = Field(default=6, ge=0, le=99)
     recording_seconds: int = Field(default=60, ge=16, le=3600)
 
 
@@ -76,3 +76,8 @@ def planned_clips(params: DemoParams) -> list[dict[str, str]]:
     """The rows of the `clips.csv` that rendering will write: the clips, then the recordings' spans."""
     rows = [clip_row(subject, action, view) for subject, action in planned_performances(params) for view in VIEWS]
     return rows + [row for number in range(1, params.recordings + 1) for row in recording_rows(params, number)]
+
+
+def planned_lengths(params: DemoParams) -> dict[str, float]:
+    """The seconds of each recording, by its path."""
+    return {recording_path(number): params.recording_seconds for number in range(1, params.recordings + 1)}

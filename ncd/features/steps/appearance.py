@@ -69,7 +69,7 @@ def _layer(config: dict, weights: Tensors, number: int) -> nn.Module:
     def part(name: str) -> torch.Tensor:
         return weights[f"encoder.layer.{number}.{name}"]
 
-    state = {}
+    state: Tensors = {}
     for kind in ("weight", "bias"):
         projections = [part(f"attention.attention.{name}.{kind}") for name in ("query", "key", "value")]
         # Each branch's layer scale is folded into its last projection.

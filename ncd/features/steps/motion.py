@@ -8,6 +8,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from ncd.features.steps.scene import exposed_like
 from ncd.features.steps.shapes import outline
 from ncd.features.steps.table import STEP_SECONDS
 from ncd.video.shots import Frame, number_shots
@@ -26,6 +27,8 @@ HALF_WEIGHT_PIXELS = 60
 SPEED_SECONDS = 0.1
 # Across a cut that leaves the pictures more alike than this, the scene is still the same.
 SAME_SCENE_CORRELATION = 0.7
+# A larger change from one frame to the next is a lamp or the camera, and hides any motion.
+MAX_EXPOSURE_CHANGE = 0.06
 FLOW_MEASURES = 8
 
 
@@ -64,11 +67,12 @@ def cut_steps(frames: Iterable[Frame]) -> Iterator[Step]:
         starts_scene = before is None or (shot != last_shot and _correlation(before, grey) < SAME_SCENE_CORRELATION)
         # A sudden move can look like a cut, so only a gap or another scene breaks the sequence.
         starts_shot = starts_scene or step is None or frame.start_seconds > step.end_seconds
-        if before is None or starts_shot:
+        exposed = grey if before is None or starts_shot else exposed_like(before, grey)
+        if before is None or starts_shot or abs(exposed.mean() / (before.mean() + 1e-3) - 1) > MAX_EXPOSURE_CHANGE:
             change, field = np.zeros_like(grey), np.zeros((*grey.shape, 2), np.float32)
         else:
-            change = cv2.absdiff(grey, before)
-            field = _flow(flow, before, grey, change, max(frame.start_seconds - last_start, 1e-3))
+            change = cv2.absdiff(grey, exposed)
+            field = _flow(flow, exposed, grey, change, max(frame.start_seconds - last_start, 1e-3))
         start = frame.start_seconds
         while True:
             if step is None or starts_shot or _number(start) > _number(step.start_seconds):
@@ -104,7 +108,7 @@ def describe_motion(step: Step) -> Motion:
         measures[:, :-1].mean(0),
         measures.max(0)[:2],
     ]
-    moved = cv2.morphologyEx(moving.any(axis=0).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    moved = cv2.morphologyEx(np.asarray(moving.any(axis=0), np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     field = np.dstack([np.abs(flows).mean(axis=0), flows[..., 1].mean(axis=0)]).astype(np.float16)
     return Motion(np.concatenate(values), float(measures[:, -1].mean()), moved, field)
 

@@ -34,22 +34,22 @@ class Scene:
             pictures.append(before._background)
             evidence = np.concatenate([evidence, before._evidence[None]])
             weights = np.concatenate([weights, before._evidence[None] + STILL_WEIGHT])
-        usual = np.median(np.stack(pictures)[:, ::4, ::4], axis=0)
+        usual = np.median(pictures[:: 1 + len(pictures) // 16], axis=0)
         self._evidence: np.ndarray = evidence.sum(axis=0).clip(max=MAX_CARRIED_WEIGHT)
-        self._set_background(_weighted_median(np.stack([_exposed(each, usual) for each in pictures]), weights))
+        self._set_background(_weighted_median(np.stack([exposed_like(each, usual) for each in pictures]), weights))
 
     def silhouettes(self, thumbnail: np.ndarray, moved: np.ndarray) -> list[np.ndarray]:
         """Soft masks `[H, W]`: of what clearly differs, and of what differs at all, shadows included.
 
         Only the parts that touch `moved` count, since a chair that was pushed aside differs from the scene too.
         """
-        difference = self._difference(_exposed(thumbnail, self._background[::4, ::4]))
+        difference = self._difference(exposed_like(thumbnail, self._background))
         return [_main_parts(np.clip(difference / np.float32(level) - 1, 0, 1), moved) for level in CONTRASTS]
 
     def follow(self, thumbnail: np.ndarray, moved: np.ndarray) -> None:
         """Take over all of a picture but its silhouette, to keep up with the daylight."""
         actor = cv2.dilate((self.silhouettes(thumbnail, moved)[0] > 0).view(np.uint8), GAP)
-        exposed = _exposed(thumbnail, self._background[::4, ::4])
+        exposed = exposed_like(thumbnail, self._background)
         self._set_background(np.where(actor[..., None], self._background, exposed))
 
     def _set_background(self, background: np.ndarray) -> None:
@@ -67,10 +67,11 @@ def _clearness(moved: np.ndarray) -> np.ndarray:
     return np.asarray((min(moved.mean() / ACTOR_AREA, 1) * distance / CLEAR_DISTANCE) ** 2, np.float32)
 
 
-def _exposed(picture: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """With the camera's changes of exposure and white balance undone. `usual` holds every fourth pixel."""
-    gains = np.median(((usual + np.float32(8)) / (picture[::4, ::4] + np.float32(8))).reshape(-1, 3), axis=0)
-    return cv2.transform(picture, np.diag(gains))
+def exposed_like(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """With the camera's changes of exposure and white balance undone. Both are grey, or both RGB."""
+    ratios = (other[::4, ::4] + np.float32(8)) / (picture[::4, ::4] + np.float32(8))
+    ratios = ratios.reshape(len(ratios) * ratios.shape[1], -1)
+    return cv2.transform(picture, np.diag(np.partition(ratios, len(ratios) // 2, axis=0)[len(ratios) // 2]))
 
 
 def _weighted_median(pictures: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -86,6 +87,7 @@ def _main_parts(mask: np.ndarray, moved: np.ndarray) -> np.ndarray:
     """Thin lines go, and each part fades by how much smaller it is than the largest."""
     solid = cv2.morphologyEx((mask > 0.5).view(np.uint8), cv2.MORPH_OPEN, SQUARE)
     count, parts = cv2.connectedComponents(cv2.dilate(solid, GAP))
+    parts = parts.astype(np.intp)
     is_touched = np.bincount(parts[moved > 0], minlength=count) > 0
     areas = (is_touched * np.bincount(parts[solid > 0], minlength=count)).astype(np.float32)
     return np.asarray(mask * cv2.dilate(solid, SQUARE) * ((areas / max(areas.max(), 1)) ** 2)[parts])

@@ -26,7 +26,7 @@ from ncd.training.statistics import unit_means
 
 SCALES = torch.logspace(0, 1.5, 16)
 SCORE_QUANTILES = 101
-# A lone class's odds fall by a factor of e with each such step in the logarithm of the distance, or a larger one.
+# The odds of lying inside fall by a factor of e with each such step in the logarithm of the distance, or a larger one.
 MIN_ODDS_STEP = 0.1
 # Far above rounding, so that a class of identical clips still accepts them.
 MIN_DISTANCE = 1e-4
@@ -36,7 +36,8 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
     """Sorts unlabelled samples into the known classes and new clusters, and learns the names that those are given.
 
     What is most like a cluster with no name is `unknown`, and so is what is unlike all the training samples. Among
-    the `outputs` are `confidence` and `probabilities`, the last of which is for the clusters with no name.
+    the `outputs` are `confidence` and `probabilities`, the last of which is for the clusters with no name. In
+    `calibrated` the last also takes in what is unlike all the samples, and `confidence` is the label's entry there.
     A model of one class and no cluster gives there the probability that a sample lies outside the class.
 
     Args:
@@ -209,7 +210,7 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
     def _calibrate_one_class(self, scores: torch.Tensor) -> None:
         """With no other class to be weighed against, its probability comes from the distance to its mean."""
         self.threshold = upper_quantile(scores, self.false_reject_share).clamp(min=2 * MIN_DISTANCE - 1)
-        self.odds_step = (_log_distance(scores).std(correction=0) / 2).clamp(min=MIN_ODDS_STEP)
+        self.odds_step = _odds_step(scores)
 
     def _vectors_without(self, fold: np.ndarray) -> torch.Tensor:
         """Every clip under a whitening that was fitted without the fold, since it draws the clips it saw together."""
@@ -240,24 +241,33 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             return self._judge_one_class(score)
         best, best_class = functional.pad(probabilities[:, :-1], (0, 1)).max(dim=1)
         unnamed = probabilities[:, -1]
-        strange = score > self.threshold
-        strangeness = (score[:, None] > self.usual_scores).float().mean(dim=1)
-        rejected = strange | (unnamed > best)
+        rejected = (score > self.threshold) | (unnamed > best)
+        inside = 1 - self._outside(score)
+        calibrated = functional.pad(inside[:, None] * probabilities[:, :-1], (0, 1))
+        calibrated[:, -1] = 1 - calibrated.sum(dim=1)
         return {
             "class": best_class,
             "rejected": rejected,
-            "confidence": torch.where(rejected, torch.maximum(unnamed, strange * strangeness), best),
+            "confidence": torch.where(rejected, calibrated[:, -1], inside * best),
             "probabilities": probabilities,
+            "calibrated": calibrated,
             "score": score,
         }
 
+    def _outside(self, score: torch.Tensor) -> torch.Tensor:
+        """The probability that a sample is in no class and no cluster, which is a half at the threshold."""
+        step = self.odds_step if hasattr(self, "odds_step") else _odds_step(self.usual_scores)
+        return ((_log_distance(score) - _log_distance(self.threshold)) / step).sigmoid()
+
     def _judge_one_class(self, score: torch.Tensor) -> Outputs:
-        outside = ((_log_distance(score) - _log_distance(self.threshold)) / self.odds_step).sigmoid()
+        outside = self._outside(score)
+        probabilities = torch.stack([1 - outside, outside], dim=1)
         return {
             "class": torch.zeros_like(score, dtype=torch.long),
             "rejected": score > self.threshold,
             "confidence": torch.maximum(outside, 1 - outside),
-            "probabilities": torch.stack([1 - outside, outside], dim=1),
+            "probabilities": probabilities,
+            "calibrated": probabilities,
             "score": score,
         }
 
@@ -268,6 +278,10 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
 
     def _score(self, vectors: torch.Tensor) -> torch.Tensor:
         return -(vectors @ self.means.T + self.allowances).amax(dim=1)
+
+
+def _odds_step(scores: torch.Tensor) -> torch.Tensor:
+    return (_log_distance(scores).std(correction=0) / 2).clamp(min=MIN_ODDS_STEP)
 
 
 def _log_distance(scores: torch.Tensor) -> torch.Tensor:

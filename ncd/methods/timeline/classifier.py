@@ -45,7 +45,9 @@ class StepClassifier:
         rows = _thinned(known, labels.in_bout & (labels.given == NONE), len(labels.classes), limit)
         examples, classes = space.vectors_of(recordings, rows), known[rows]
         spans = np.cumsum(np.append(True, known[1:] != known[:-1]) | labels.starts_shot)[rows]
-        importance = np.sqrt(SHORT_SPAN_STEPS / run_lengths(spans, np.False_).clip(min=SHORT_SPAN_STEPS))
+        importance = np.sqrt(
+            SHORT_SPAN_STEPS / run_lengths(spans, np.zeros(len(rows), bool)).clip(min=SHORT_SPAN_STEPS)
+        )
         balance = np.bincount(classes, importance)[classes] ** -BALANCE
         noise = NOISE * np.average(balance, weights=importance) / (balance * importance)
         members = np.eye(len(labels.classes), dtype=np.float32)[classes]

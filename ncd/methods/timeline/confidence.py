@@ -22,6 +22,8 @@ BLENDS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6)
 # With fewer left-out steps than this, the defaults are the better guess.
 MIN_STEPS = 10
 MAX_STEPS = 20_000
+# A few dozen answers, picked for being hard, move the temperature and the blend only a little from their defaults.
+PRIOR_WEIGHT = 320
 MIN_SLOPE = 0.5
 
 
@@ -98,7 +100,9 @@ class Calibration:
 
         def loss(trial: Calibration) -> float:
             stated = trial.probabilities(reading)[np.arange(len(truth)), reading.path]
-            return float(-np.log(np.where(reading.path == truth, stated, 1 - stated) + 1e-4).mean())
+            surprise = -np.log(np.where(reading.path == truth, stated, 1 - stated) + 1e-4).sum()
+            departure = np.log(trial.temperature / self.temperature) ** 2 + (4 * (trial.blend - self.blend)) ** 2
+            return float(surprise + PRIOR_WEIGHT / len(truth) * departure)
 
         if len(truth) < MIN_STEPS:
             return self

@@ -64,6 +64,7 @@ class TimelineModel(Keywords):
     Attributes:
         classes_: With `idle`, or the user's own name for the empty scene. None if no time is labelled.
         left_out_: For each recording, its `Judgement` by a model that was trained without it.
+        beats_baseline_: Whether those are right more often than always answering the commonest class.
         leaves_out_groups_: False if one group has all the labels, so that parts of its time were left out.
     """
 
@@ -102,12 +103,14 @@ class TimelineModel(Keywords):
         if labelled:
             self.classes_, self._segmenter = labels.classes, Segmenter.fit(self._space, recordings, labels)
             self._calibration, reading = leave_out(self._space, recordings, labels, folds, self.unknown_share)
+            truth = labels.given[is_given := labels.given != NONE]
+            self.beats_baseline_ = bool((reading.path[is_given] == truth).sum() > np.bincount(truth).max())
             for steps, own in zip(recordings, labels.recordings, strict=True):
                 self.left_out_.append(self._judged(steps, Reading(*(column[own] for column in reading))))
         return self
 
     def judge(self, steps: Steps) -> Judgement:
-        self._check_classes()
+        self.check_classes()
         self._check_origin(steps)
         return self._judged(steps, self._segmenter.read(steps))
 
@@ -127,7 +130,7 @@ class TimelineModel(Keywords):
         return questions
 
     def discover(self, count: int = CLUSTERS) -> list[list[LabelledSpan]]:
-        """For each recording, the spans of what recurs in the unlabelled time: `cluster 1`, the commonest, and so on."""
+        """For each recording, the spans of what recurs in its unlabelled time. `cluster 1` is the commonest."""
         self._check_recordings()
         if count < 1:
             raise InputError(f"the number of clusters must be 1 or more, not {count}")
@@ -149,12 +152,13 @@ class TimelineModel(Keywords):
         return cls.from_part(part, path)
 
     def as_part(self) -> Part:
-        self._check_classes()
+        self.check_classes()
         classifier = self._segmenter.classifier
         arrays = {name: getattr(classifier, name) for name in ("examples", "classes", "weights")}
         header = {
             "settings": self.checked_settings(),
             "classes": self.classes_,
+            "beats_baseline": self.beats_baseline_,
             "idle": self._segmenter.idle,
             "calibration": asdict(self._calibration),
             "steps": self.settings_.model_dump(),
@@ -170,6 +174,7 @@ class TimelineModel(Keywords):
             space, transitions = StepSpace(arrays.pop("mean"), arrays.pop("projection")), arrays.pop("transitions")
             model._segmenter = Segmenter(StepClassifier(space, **arrays), header["idle"], transitions)
             model.classes_, model._calibration = header["classes"], Calibration(**header["calibration"])
+            model.beats_baseline_ = header["beats_baseline"]
             model.settings_ = validated(StepParams, header["steps"])
             model.provenance_ = header["provenance"] and validated(Provenance, header["provenance"])
         return model
@@ -184,7 +189,7 @@ class TimelineModel(Keywords):
     def _split(self, values: np.ndarray) -> list[np.ndarray]:
         return [values[own] for own in self._labels.recordings]
 
-    def _check_classes(self) -> None:
+    def check_classes(self) -> None:
         if not getattr(self, "classes_", None):
             raise InputError("this model has no classes yet; `fit` it to recordings with some labelled time")
 

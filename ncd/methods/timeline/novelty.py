@@ -19,6 +19,6 @@ class Novelty:
         return np.asarray(np.log((1 - np.square(self.explained(vectors)).sum(axis=0)).clip(min=MIN_VARIANCE)))
 
     def explained(self, vectors: np.ndarray) -> np.ndarray:
-        """`[examples, steps]`. Its product with itself is the part of the steps' covariance that the examples settle."""
+        """`[examples, steps]`. Its product with itself is the covariance that the examples settle."""
         similarities = kernel(vectors, self._examples).T
         return np.asarray(solve_triangular(self._factor, similarities, lower=True, check_finite=False))

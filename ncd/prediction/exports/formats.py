@@ -18,8 +18,8 @@ import numpy as np
 from ncd.core.parallel import parallel_map
 from ncd.core.tables import csv_text
 from ncd.datasets.boris import PREDICTION_DESCRIPTION
+from ncd.datasets.labelled_time import LabelledSpan, flattened
 from ncd.errors import UNSAFE, printable
-from ncd.evaluation.timelines import LabelledSpan, flattened
 from ncd.prediction.exports.folder import real_place, relative_path
 from ncd.prediction.segments import Timeline
 from ncd.video.process import VideoError, checked_size, find_program, run_program

@@ -52,7 +52,7 @@ class Labels {
   }
 
   names() {
-    const names = new Set([...this.data.known, ...this.clusterNames, ...this.rows().map((row) => row.label)]);
+    const names = new Set([...this.data.known, ...this.data.recordingClasses, ...this.clusterNames, ...this.rows().map((row) => row.label)]);
     return [...names].filter((name) => name && name !== this.data.ignored).sort();
   }
 
