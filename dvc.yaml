@@ -79,7 +79,8 @@ stages:
     params: [timeline]
     deps: [
       data/scan/recordings/spans.json, data/steps, stages/timeline.py,
-      ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/methods, ncd/evaluation, ncd/workflow/recordings.py
+      ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/methods,
+      ncd/evaluation/left_out.py, ncd/evaluation/results.py, ncd/evaluation/timelines.py, ncd/workflow/recordings.py
     ]
     outs: [data/methods/timeline]
 

@@ -185,7 +185,7 @@ steps:                        # the features of uncut recordings
   patches: 8                  # along a side of the actor's crop
 
 timeline:
-  unknown_share: 0.03         # the share of labelled time that may wrongly be called unknown
+  unknown_share: 0.06         # the share of labelled time that may wrongly be called unknown
   folds: 4
   questions: 16               # in each round
   seed: 0

@@ -37,3 +37,16 @@ def finished_project(tmp_path_factory, worker_id):
 def project(finished_project, tmp_path):
     """A copy of `finished_project` for one test to change."""
     return finished_project.copy(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def tiny_steps(tmp_path_factory):
+    """The settings of `steps` with a small DINOv2 of random weights."""
+    import torch
+    from transformers import Dinov2Config, Dinov2Model
+
+    folder = tmp_path_factory.mktemp("tiny_steps")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "image_size": 40, "patch_size": 8}
+    Dinov2Model(Dinov2Config(**sizes, layerscale_value=0.7, initializer_range=0.2)).save_pretrained(folder)
+    return {"weights": str(folder), "layers": 2, "patches": 3}

@@ -18,6 +18,7 @@ TINY = {
     "demo.subjects": 3,
     "demo.width": 64,
     "demo.height": 48,
+    "demo.recordings": 0,
     "decode.snippets": 4,
     "decode.snippet_frames": 2,
     "model.backbone": "r2plus1d",

@@ -19,7 +19,7 @@ _SAVE_EVERY_SECONDS = 30
 _SETTLING_NANOSECONDS = 2 * 10**9
 
 
-def content_hashes(root: Path, paths: Iterable[str], store: Path) -> dict[str, str]:
+def content_hashes(root: Path, paths: Iterable[str], store: Path, show_progress: bool = True) -> dict[str, str]:
     """The hash of each file, by its path under the root.
 
     An empty or unreadable file gets a hash of its path, so that decode reports each one.
@@ -39,7 +39,7 @@ def content_hashes(root: Path, paths: Iterable[str], store: Path) -> dict[str, s
         hashes[path] = no_content_hash(path)
         if stamp:
             stamps[path] = file, stamp
-    return hashes | _hash_and_remember(stamps, cache) if stamps else hashes
+    return hashes | _hash_and_remember(stamps, cache, show_progress) if stamps else hashes
 
 
 def no_content_hash(path: str) -> str:
@@ -55,7 +55,7 @@ class Source(NamedTuple):
 
 
 def sources_of(files: Sequence[Path], store: Path) -> list[Source]:
-    hashes = content_hashes(Path(), map(str, files), store)
+    hashes = content_hashes(Path(), map(str, files), store, show_progress=False)
     return [Source(Path(), str(file), hashes[str(file)]) for file in files]
 
 
@@ -66,7 +66,7 @@ class FileWatch:
         self._sources = sources
         self._before = {source: _status(source) for source in set(sources.values())}
         self._hashes = {
-            root: content_hashes(root, [source.path for source in self._before if source.root == root], store)
+            root: content_hashes(root, [source.path for source in self._before if source.root == root], store, False)
             for root in {source.root for source in self._before}
         }
 
@@ -105,12 +105,14 @@ def _stamp(path: str) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}" if has_content else ""
 
 
-def _hash_and_remember(stamps: dict[str, tuple[str, str]], cache: Path) -> dict[str, str]:
+def _hash_and_remember(stamps: dict[str, tuple[str, str]], cache: Path, show_progress: bool) -> dict[str, str]:
     hashes = {}
     entries = {}
     started = time.time_ns()
     last_saved = time.monotonic()
-    digests = parallel_map(_hash_file, [file for file, _ in stamps.values()], "Hashing videos")
+    digests = parallel_map(
+        _hash_file, [file for file, _ in stamps.values()], "Hashing videos" if show_progress else None
+    )
     try:
         for (path, (file, stamp)), digest in zip(stamps.items(), digests, strict=True):
             if digest is None:

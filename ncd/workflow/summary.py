@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ncd.evaluation.left_out import HEADLINES as TIMELINE_HEADLINES
 from ncd.workflow import paths
 
 # By metrics file: a title, and the figures to show. All but the counts are shares.
@@ -11,7 +12,6 @@ HEADLINES = {
     "discovery": ("Discovery", ("acr", "acc", "acc_all")),
     "open_set": ("Open set", ("auroc", "f_score", "top1", "labels_per_class")),
     "open_world": ("Open world", ("top1", "labels_per_class", "classes_found")),
-    "timeline": ("Recordings", ("accuracy", "mean_recall", "f1_at_25")),
 }
 COUNTS = {"labels_per_class": "{:.1f}", "classes_found": "{:.0f}"}
 MIN_COLUMN_WIDTH = 7
@@ -25,8 +25,8 @@ def summary() -> str:
     width = 2 + max(len(name) for rows in tables.values() for name in rows)
     parts = [counts and f"Clips: {counts}", *(_table(*HEADLINES[task], rows, width) for task, rows in tables.items())]
     if timeline := _metrics("timeline"):
-        baseline = {name: timeline[f"baseline_{name}"] for name in HEADLINES["timeline"][1]}
-        parts.append(_table(*HEADLINES["timeline"], {"timeline": timeline, "commonest": baseline}, width))
+        baseline = {name: timeline[f"baseline_{name}"] for name in TIMELINE_HEADLINES}
+        parts.append(_table("Recordings", TIMELINE_HEADLINES, {"timeline": timeline, "commonest": baseline}, width))
     unnamed = loop.get("groups_unnamed")
     waiting = f" ({unnamed} cluster{'s' * (unnamed > 1)} to name)" if unnamed else ""
     parts.append(f"Report: {paths.REPORT.as_posix()}{waiting}\nAll figures: {paths.METRICS.as_posix()}/")

@@ -16,7 +16,7 @@ from ncd.datasets.demo.render import render_demo, write_video
 from ncd.datasets.demo.take import build_take
 from ncd.errors import NcdError
 
-SMALL = DemoParams(seed=3, subjects=1, width=64, height=48)
+SMALL = DemoParams(seed=3, subjects=1, width=64, height=48, recordings=0)
 
 
 def render(params: DemoParams, folder: Path, workers: int) -> Path:

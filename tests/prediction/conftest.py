@@ -12,8 +12,15 @@ def model_file(finished_project):
 
 
 @pytest.fixture(scope="session")
-def predictor(model_file):
-    return Predictor.load(model_file)
+def predictor(model_file, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NCD_STORE", str(tmp_path_factory.mktemp("store")))
+        return Predictor.load(model_file)
+
+
+@pytest.fixture(autouse=True)
+def own_store(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("NCD_STORE", str(tmp_path_factory.mktemp("store")))
 
 
 @pytest.fixture(scope="session")

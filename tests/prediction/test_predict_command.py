@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from ncd.cli.main import app
 from ncd.errors import NcdError
-from ncd.prediction.options import OutputFormat
+from ncd.prediction.options import OutputFormat, Windowing
 from ncd.prediction.output import formatted
 from ncd.prediction.predictor import Predictor
 from ncd.prediction.segments import TimedVerdict
@@ -43,11 +43,13 @@ def test_length_or_an_option_chooses_the_timeline(finished_project, predictor, t
     short, long = (film(tmp_path / f"{seconds}.mp4", drift(seconds=seconds, rate=2)) for seconds in (14, 16))
     asked = []
 
-    def timeline(self, video, windowing, progress):
-        asked.append((video, windowing.window_seconds, windowing.hop_seconds))
-        return [TimedVerdict("segment", 1, None, 0, 1)]
+    judge = Predictor.timelines
 
-    monkeypatch.setattr(Predictor, "timeline", timeline)
+    def timelines(self, videos, windowing, progress):
+        asked.extend((video, windowing.window_seconds, windowing.hop_seconds) for video in videos)
+        return judge(self, videos, Windowing(60))
+
+    monkeypatch.setattr(Predictor, "timelines", timelines)
     for options, expected in {"": [long], "--whole": [], "--timeline": [long, short]}.items():
         asked.clear()
         result = ncd_predict(long, short, "--format=csv", "--window=2", "--hop=1", *options.split())
@@ -92,3 +94,10 @@ def test_a_short_video_gets_no_label_in_its_hole(model_file, tmp_path, caplog):
     rows = json.loads(ncd_predict(video, "--model", model_file, "--format", "json").stdout)
     assert [(row["start_seconds"], row["end_seconds"]) for row in rows] == [(0, 2.4), (4.4, 8)]
     assert "hole.mov: its frames from 2.40 to 4.40 s cannot be decoded" in caplog.text
+
+
+def test_a_second_prediction_decodes_nothing(predictor, held_out_videos, monkeypatch):
+    video = held_out_videos[0]
+    first = predictor.predict(video), predictor.timeline(video)
+    monkeypatch.setenv("PATH", "")
+    assert (predictor.predict(video), predictor.timeline(video)) == first

@@ -7,8 +7,8 @@ import torch
 from ncd.core.parallel import map_stream
 from ncd.prediction.clips import picture_box
 from ncd.prediction.options import Windowing
-from ncd.prediction.segments import Reading, Verdict, timeline_segments
-from ncd.prediction.windows import Place, cut_windows
+from ncd.prediction.segments import Verdict
+from ncd.prediction.windows import Place, Reading, cut_windows, judge_windows, timeline_segments
 from ncd.video.shots import Frame
 
 RATE = 8
@@ -74,7 +74,8 @@ def timeline(chances_of_a, shots):
 
     vectors = [torch.tensor([chance, 1 - chance]) for chance in chances_of_a]
     readings = [Reading(Place(shot, 2 * at, 2 * at + 2), vectors[at], vectors[at]) for at, shot in enumerate(shots)]
-    return [(s.label, s.start_seconds, s.end_seconds) for s in timeline_segments(readings, judge)]
+    pieces = (piece for piece, _ in judge_windows(readings, judge))
+    return [(s.label, s.start_seconds, s.end_seconds) for s in timeline_segments(pieces)]
 
 
 def test_neighbours_settle_a_doubt_but_not_across_a_cut_nor_against_a_sure_window():

@@ -6,7 +6,7 @@ from ncd.core.arrays import read_arrays, write_arrays
 from ncd.datasets.names import UNKNOWN
 from ncd.errors import NcdError
 from ncd.evaluation.results import MODEL_FILE, Results
-from ncd.methods.model_file import FORMAT
+from ncd.methods.model_parts import FORMAT
 from ncd.methods.open_world.model import OpenWorld
 from ncd.prediction.options import Windowing
 from ncd.prediction.predictor import Predictor

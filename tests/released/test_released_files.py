@@ -46,7 +46,8 @@ def test_each_model_gives_what_it_gave_on_the_stored_features(released, folder, 
     then = Results.load(folder)
     for now in (model.outputs(held_out), ncd.Method.load(tmp_path / "again").outputs(held_out)):
         assert len(then.keys) == 8
-        for name in then.outputs.keys() - {"final_class"}:
+        # `confidence` has since been given one meaning.
+        for name in then.outputs.keys() - {"final_class", "confidence"}:
             np.testing.assert_allclose(now[name].astype(float), then.outputs[name], atol=1e-3, rtol=1e-3, err_msg=name)
 
 
@@ -59,18 +60,21 @@ def test_the_shards_and_findings_open(released):
     assert {cluster.name for cluster in Findings.load(released / paths.OPEN_WORLD).clusters} == {"push-up", None}
 
 
-def test_the_model_gives_the_same_verdicts_through_the_documented_imports(released, monkeypatch):
+def test_the_model_gives_the_same_verdicts_through_the_documented_imports(released, monkeypatch, tmp_path):
     from ncd.prediction.options import Windowing
     from ncd.prediction.predictor import Predictor
 
     monkeypatch.setenv("NCD_PRECISION", "float32")
+    monkeypatch.setenv("NCD_STORE", str(tmp_path))
     predictor = Predictor.load(released / paths.MODEL)
     then = json.loads((released / "verdicts.json").read_text())
     now = predictor.predict_many([released / row["video"] for row in then])
     then += json.loads((released / "timeline.json").read_text())
     now += predictor.timeline(released / "recording.mp4", Windowing(3.0, None, True))
     assert [(verdict.label, verdict.best_class) for verdict in now] == [(r["label"], r["best_class"]) for r in then]
-    assert [verdict.confidence for verdict in now] == pytest.approx([row["confidence"] for row in then], abs=0.03)
+    # A class's confidence has since come to allow for the chance of no class at all, which is a half at most.
+    named = [(verdict, row) for verdict, row in zip(now, then, strict=True) if row["label"] != "unknown"]
+    assert named and all(row["confidence"] / 2 - 0.03 < v.confidence < row["confidence"] + 0.03 for v, row in named)
 
 
 def test_the_project_asks_for_its_upgrade_and_then_learns_its_labels(released, tmp_path):

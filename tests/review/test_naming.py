@@ -5,7 +5,10 @@ import io
 from dataclasses import replace
 
 from ncd.core.tables import write_csv
+from ncd.datasets.labelled_time import LabelledSpan
+from ncd.evaluation.left_out import LeftOut, Segment, TimelineResults
 from tests.review.material import key, make_inputs, path, row, with_labels
+from tests.video.footage import counter, film
 
 
 def saved_bytes(page):
@@ -104,3 +107,23 @@ def test_leaving_warns_only_while_names_are_unsaved(open_report):
     name_box(page, 1).press_sequentially("b")
     page.reload()
     assert dialogs == ["beforeunload"]
+
+
+def test_an_answer_about_a_recording_is_saved_with_its_span(open_report, tmp_path):
+    film(tmp_path / "<b>day.mp4", counter(6))
+    asked = {
+        "key": "a" * 20,
+        "path": "<b>day.mp4",
+        "start_seconds": 2.5,
+        "end_seconds": 3,
+        "guess": "<i>",
+        "reason": "rare",
+    }
+    spans = [LabelledSpan(0, 4, "<i>"), LabelledSpan(4, 6, "sit")]
+    timeline = TimelineResults(
+        [LeftOut("<b>day.mp4", 6, spans, [Segment(0, 6, "sit", 0.5)])], [asked], ["<i>", "sit"], "parts"
+    )
+    page = open_report(replace(make_inputs(), timeline=timeline, root=tmp_path))
+    assert "no better than always answering <i>" in page.get_by_role("alert").inner_text()
+    page.locator(".questions input").fill("fall")
+    assert saved_rows(page) == [["<b>day.mp4", "fall", "a" * 20 + "_2500-3000"]]

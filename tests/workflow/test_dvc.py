@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import torch
+from dvc.repo import Repo
 
 import ncd
 from ncd.features.backbones.base import build_backbone
@@ -46,6 +47,8 @@ STALE = {
     "margin.use_unlabelled": (False, set()),
     "grouping.min_takes": (2, {"open_world"}),
     "open_world.suggestions": (3, {"open_world"}),
+    "steps.layers": (3, {"steps"}),
+    "timeline.folds": (3, {"timeline"}),
 }
 
 
@@ -55,7 +58,8 @@ def stale_stages(project):
     for names in params.method_names().values():
         for name in names:
             params.write_method_settings(name, method_class(name))
-    return set(json.loads(project.run("dvc", "status", "--json").stdout)) - {"settings", "scan"}
+    with Repo(str(project.root)) as repository:
+        return set(repository.status()) - {"settings", "scan"}
 
 
 def test_each_section_makes_exactly_its_stages_stale(project, monkeypatch):

@@ -177,7 +177,7 @@ def findings_for(project, rows, monkeypatch):
     write_csv(project.root / "other/clips.csv", ["path", "label"], rows)
     project.set({"data.root": "other"})
     monkeypatch.chdir(project.root)
-    for folder in ("data/scan", "data/split", "data/methods", "data/report"):
+    for folder in ("data/scan", "data/split", "data/methods/open_world", "data/report"):
         shutil.rmtree(folder)
     for stage in ("scan", "split", "open_world", "evaluate", "report"):
         runpy.run_path(str(REPOSITORY / f"stages/{stage}.py"))["main"](ParamsFile())

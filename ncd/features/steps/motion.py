@@ -25,8 +25,8 @@ MIN_MOVING_PIXELS = 10
 HALF_WEIGHT_PIXELS = 60
 # Speeds are in thumbnail pixels for this time.
 SPEED_SECONDS = 0.1
-# Across a cut that leaves the pictures more alike than this, the scene is still the same.
-SAME_SCENE_CORRELATION = 0.7
+# A cut leads to another scene if this share of the picture changes, and the two correlate by less than this.
+MIN_CHANGED_SHARE, SAME_SCENE_CORRELATION = 0.4, 0.7
 # A larger change from one frame to the next is a lamp or the camera, and hides any motion.
 MAX_EXPOSURE_CHANGE = 0.06
 FLOW_MEASURES = 8
@@ -64,7 +64,7 @@ def cut_steps(frames: Iterable[Frame]) -> Iterator[Step]:
     for shot, frame in number_shots(frames):
         thumbnail = cv2.resize(frame.rgb, _thumbnail_size(frame.rgb), interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
-        starts_scene = before is None or (shot != last_shot and _correlation(before, grey) < SAME_SCENE_CORRELATION)
+        starts_scene = before is None or (shot != last_shot and _is_other_scene(before, grey))
         # A sudden move can look like a cut, so only a gap or another scene breaks the sequence.
         starts_shot = starts_scene or step is None or frame.start_seconds > step.end_seconds
         exposed = grey if before is None or starts_shot else exposed_like(before, grey)
@@ -123,8 +123,11 @@ def _thumbnail_size(picture: np.ndarray) -> tuple[int, int]:
     return max(round(width * factor), MIN_THUMBNAIL_SIDE), max(round(height * factor), MIN_THUMBNAIL_SIDE)
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    return float(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0]) if first.std() * second.std() else 0.0
+def _is_other_scene(first: np.ndarray, second: np.ndarray) -> bool:
+    if (cv2.absdiff(first, second) > MOVING).mean() < MIN_CHANGED_SHARE:
+        return False
+    is_flat = not (first.std() and second.std())
+    return is_flat or bool(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0] < SAME_SCENE_CORRELATION)
 
 
 def _flow(

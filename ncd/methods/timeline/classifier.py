@@ -16,7 +16,7 @@ MAX_EXAMPLES = 3000
 # The empty scene is easy, and often most of the footage.
 MAX_FOUND_IDLE_SHARE, MIN_FOUND_IDLE = 0.1, 10
 # Of an example in a short span. It grows with the root of a span's length, so one long bout does not stand for many.
-NOISE, SHORT_SPAN_STEPS = 0.7, 5
+NOISE, SHORT_SPAN_STEPS = 1.0, 5
 # At 1 all the classes would count the same, and at 0 all the steps.
 BALANCE = 0.85
 # From the regression's outputs, which lie near 0 and 1, to log likelihoods.

@@ -7,13 +7,14 @@ from itertools import product
 import numpy as np
 from scipy.special import expit, softmax
 
-from ncd.methods.timeline.labels import run_lengths, runs
+from ncd.methods.timeline.labels import runs
 from ncd.methods.timeline.novelty import LEAST_NOVELTY
 from ncd.methods.timeline.segmenter import Reading
 
 # A stretch is unknown if its novelty passes the threshold somewhere, and nowhere lies further than this below it.
 HYSTERESIS = 0.2
 MIN_UNKNOWN_STEPS = 2
+INSIDE_MARGIN = 0.2
 THRESHOLDS = np.linspace(LEAST_NOVELTY, 0, 921)
 # A class such as a fall is unlike even its own examples. It is allowed the novelty of this share of its steps.
 ALLOWED_SHARE = 0.9
@@ -57,7 +58,7 @@ class Calibration:
             return bool(flagged[is_known].mean() <= unknown_share)
 
         if unknown_share:
-            fitted = replace(fitted, threshold=float(THRESHOLDS[bisect_left(THRESHOLDS, True, key=is_rare)]))
+            fitted = replace(fitted, threshold=float(THRESHOLDS[bisect_left(THRESHOLDS[:-1], True, key=is_rare)]))
         fitted = fitted._with_odds(fitted._novelty(reading)[is_known], hidden)
         rows = np.flatnonzero(is_known & ~fitted.is_unknown(reading, starts_shot))
         rows = rows[:: 1 + len(rows) // MAX_STEPS]
@@ -67,10 +68,12 @@ class Calibration:
         novelty = self._novelty(reading)
         is_high = novelty > self.threshold - HYSTERESIS
         starts, stops = runs(is_high, starts_shot).T
-        peaks = np.maximum.reduceat(novelty, starts).repeat(stops - starts)
-        # A shot of a single step cannot be held to more.
-        needed = run_lengths(np.cumsum(starts_shot), starts_shot).clip(max=MIN_UNKNOWN_STEPS)
-        return np.asarray((peaks > self.threshold) & (run_lengths(is_high, starts_shot) >= needed))
+        segments = np.cumsum(np.append(True, np.diff(reading.path) != 0) | starts_shot)
+        # A lapse in the middle of a segment needs more proof than a stretch that begins or ends one.
+        is_inside = segments[np.maximum(starts - 1, 0)] == segments[np.minimum(stops, len(segments) - 1)]
+        is_inside &= (starts > 0) & (stops < len(segments))
+        is_novel = np.maximum.reduceat(novelty, starts) > self.threshold + INSIDE_MARGIN * is_inside
+        return np.asarray((is_novel & (stops - starts >= MIN_UNKNOWN_STEPS)).repeat(stops - starts))
 
     def probabilities(self, reading: Reading) -> np.ndarray:
         """`[steps, classes + 1]`, with `unknown` last."""

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -54,6 +55,13 @@ class Judgement:
         return _spans(self.steps, self.path, self.labels)
 
 
+class _Trained(NamedTuple):
+    segmenter: Segmenter
+    calibration: Calibration
+    beats_baseline: bool
+    left_out: Reading | None = None  # a model file has none
+
+
 class TimelineModel(Keywords):
     """Learns from whatever spans of some recordings are labelled, and gives other recordings a timeline.
 
@@ -62,13 +70,13 @@ class TimelineModel(Keywords):
         folds: How many times recordings are left out, to calibrate the model and to tell how good it is.
 
     Attributes:
-        classes_: With `idle`, or the user's own name for the empty scene. None if no time is labelled.
+        classes_: With `idle`, or the user's own name for the empty scene. Empty if no time is labelled.
         left_out_: For each recording, its `Judgement` by a model that was trained without it.
         beats_baseline_: Whether those are right more often than always answering the commonest class.
         leaves_out_groups_: False if one group has all the labels, so that parts of its time were left out.
     """
 
-    unknown_share: float = setting(0.03, "timeline", ge=0, le=0.5)
+    unknown_share: float = setting(0.06, "timeline", ge=0, le=0.5)
     folds: int = setting(4, "timeline", ge=2, le=20)
     n_questions: int = setting(16, "timeline.questions", ge=0, le=200)
     random_state: int = setting(0, "timeline.seed", ge=0)
@@ -95,24 +103,41 @@ class TimelineModel(Keywords):
             self._check_origin(steps)
         self._recordings = recordings = list(recordings)
         self._labels = labels = StepLabels.of(recordings, _checked(spans))
-        folds = draw_folds(recordings, labels, groups, self.folds)
-        self._space = choose_space(recordings, labels, folds)
-        self.classes_, self.left_out_ = [], []
+        self._folds = draw_folds(recordings, labels, groups, self.folds)
+        self._space = choose_space(recordings, labels, self._folds)
         labelled = {group for group, own in zip(groups, self._split(labels.given), strict=True) if (own != NONE).any()}
-        self.leaves_out_groups_ = len(labelled) > 1
-        if labelled:
-            self.classes_, self._segmenter = labels.classes, Segmenter.fit(self._space, recordings, labels)
-            self._calibration, reading = leave_out(self._space, recordings, labels, folds, self.unknown_share)
-            truth = labels.given[is_given := labels.given != NONE]
-            self.beats_baseline_ = bool((reading.path[is_given] == truth).sum() > np.bincount(truth).max())
-            for steps, own in zip(recordings, labels.recordings, strict=True):
-                self.left_out_.append(self._judged(steps, Reading(*(column[own] for column in reading))))
+        self.classes_, self.leaves_out_groups_ = labels.classes if labelled else [], len(labelled) > 1
+        vars(self).pop("_trained", None)
         return self
+
+    @cached_property
+    def _trained(self) -> _Trained:
+        """On first use, since a round of questions needs none of it."""
+        self.check_classes()
+        space, recordings, labels = self._space, self._recordings, self._labels
+        calibration, reading = leave_out(space, recordings, labels, self._folds, self.unknown_share)
+        truth = labels.given[is_given := labels.given != NONE]
+        beats_baseline = bool((reading.path[is_given] == truth).sum() > np.bincount(truth).max())
+        return _Trained(Segmenter.fit(space, recordings, labels), calibration, beats_baseline, reading)
+
+    @property
+    def beats_baseline_(self) -> bool:
+        return self._trained.beats_baseline
+
+    @property
+    def left_out_(self) -> list[Judgement]:
+        self._check_recordings()
+        reading = self._trained.left_out
+        assert reading
+        return [
+            self._judged(steps, Reading(*(column[own] for column in reading)))
+            for steps, own in zip(self._recordings, self._labels.recordings, strict=True)
+        ]
 
     def judge(self, steps: Steps) -> Judgement:
         self.check_classes()
         self._check_origin(steps)
-        return self._judged(steps, self._segmenter.read(steps))
+        return self._judged(steps, self._trained.segmenter.read(steps))
 
     def predict(self, steps: Steps) -> list[LabelledSpan]:
         """The timeline of one recording: `(start_seconds, end_seconds, label)` for each segment."""
@@ -153,18 +178,18 @@ class TimelineModel(Keywords):
 
     def as_part(self) -> Part:
         self.check_classes()
-        classifier = self._segmenter.classifier
+        classifier = self._trained.segmenter.classifier
         arrays = {name: getattr(classifier, name) for name in ("examples", "classes", "weights")}
         header = {
             "settings": self.checked_settings(),
             "classes": self.classes_,
             "beats_baseline": self.beats_baseline_,
-            "idle": self._segmenter.idle,
-            "calibration": asdict(self._calibration),
+            "idle": self._trained.segmenter.idle,
+            "calibration": asdict(self._trained.calibration),
             "steps": self.settings_.model_dump(),
             "provenance": self.provenance_ and self.provenance_.model_dump(),
         }
-        return Part(arrays | vars(classifier.space) | {"transitions": self._segmenter.transitions}, header)
+        return Part(arrays | vars(classifier.space) | {"transitions": self._trained.segmenter.transitions}, header)
 
     @classmethod
     def from_part(cls, part: Part, path: Path) -> Self:
@@ -172,17 +197,17 @@ class TimelineModel(Keywords):
         with unreadable(path):
             model = cls(**header["settings"])
             space, transitions = StepSpace(arrays.pop("mean"), arrays.pop("projection")), arrays.pop("transitions")
-            model._segmenter = Segmenter(StepClassifier(space, **arrays), header["idle"], transitions)
-            model.classes_, model._calibration = header["classes"], Calibration(**header["calibration"])
-            model.beats_baseline_ = header["beats_baseline"]
+            segmenter = Segmenter(StepClassifier(space, **arrays), header["idle"], transitions)
+            model._trained = _Trained(segmenter, Calibration(**header["calibration"]), header["beats_baseline"])
+            model.classes_ = header["classes"]
             model.settings_ = validated(StepParams, header["steps"])
             model.provenance_ = header["provenance"] and validated(Provenance, header["provenance"])
         return model
 
     def _judged(self, steps: Steps, reading: Reading) -> Judgement:
-        unknown, probabilities = len(self.classes_), self._calibration.probabilities(reading)
+        unknown, probabilities = len(self.classes_), self._trained.calibration.probabilities(reading)
         probabilities[steps.is_blank] = np.eye(unknown + 1)[unknown]
-        is_unknown = steps.is_blank | self._calibration.is_unknown(reading, steps.starts_shot)
+        is_unknown = steps.is_blank | self._trained.calibration.is_unknown(reading, steps.starts_shot)
         path = np.where(is_unknown & (reading.path != NONE), unknown, reading.path)
         return Judgement(steps, [*self.classes_, UNKNOWN], path, probabilities)
 

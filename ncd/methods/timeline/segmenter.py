@@ -17,7 +17,7 @@ from ncd.methods.timeline.space import StepSpace, evenly
 
 STEPS_AT_ONCE = 2048
 # The empty scene looks the same everywhere, so the classifier is surer of idle time than it should be.
-IDLE_PENALTY = 1.6
+IDLE_PENALTY = 3.0
 # A scene that stays empty for this many steps is idle, whatever the classifier says.
 SURELY_IDLE_STEPS = 16
 # A log likelihood that outweighs the classifier's.
