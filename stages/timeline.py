@@ -2,7 +2,7 @@
 
 from ncd.core.files import read_document
 from ncd.datasets.recordings import read_recordings
-from ncd.evaluation.left_out import PROTOCOLS, TimelineResults
+from ncd.evaluation.left_out import MOMENTS_CAVEAT, PROTOCOLS, TimelineResults
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.stage import run_stage
@@ -19,6 +19,8 @@ def main(params: ParamsFile) -> None:
         results = run_timeline(model, [each for each in recordings if each.key not in bad], paths.TIMELINE)
         if scores := results.scores():
             print(f"Timelines, scored {PROTOCOLS[results.protocol]}.\n{scores.as_text()}")
+            if results.rests_on_moments:
+                print(f"\n{MOMENTS_CAVEAT}")
         elif results.classes:
             print("There are too few labels to tell how good the timelines are.")
         else:

@@ -188,8 +188,10 @@ def _list_folders(root: Path, paths: list[str], spans: list[Listed], mentioned: 
     if spans and (unused := found_classes - {folded(span.label or "") for span in spans}):
         others = {folder.label for folder in folders.values() if folder.label and folded(folder.label) in unused}
         listing.layout.append(f"These classes come from folders, and are in no annotation: {name_some(others)}.")
-    if loose and any(clip.label for clip in listing.clips):
+    if loose and any(clip.label and clip.path not in spans_of for clip in listing.clips):
         listing.warnings.append(f"Videos in no class folder count as unlabelled: {name_some(loose)}")
+    elif loose and spans:
+        listing.layout.append(f"These have no annotation, and count as unlabelled: {name_some(loose)}.")
     elif loose:
         listing.layout.append("No folder names a class, so every video is unlabelled.")
     if unlisted:

@@ -77,7 +77,7 @@ class Summary:
         for clip in self.clips:
             by_class[clip.label].append(clip)
         columns = [column for column in ("group", "view") if any(getattr(clip, column) for clip in self.clips)]
-        rows = [["class", "clips", *(f"{column}s" for column in columns)]]
+        rows = [["class", "clips" if self.clips_to_embed else "spans", *(f"{column}s" for column in columns)]]
         for label in sorted(by_class, key=lambda label: (not label, natural_order(label or ""))):
             counts = [len(by_class[label]), *(len(_counts(by_class[label], column)) for column in columns)]
             rows.append([_printable(label or "(unlabelled)"), *(f"{count:,}" for count in counts)])

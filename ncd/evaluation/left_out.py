@@ -19,6 +19,11 @@ PROTOCOLS = {
     "parts": "on each part of the labelled time by a model that was trained without it. One recording or group "
     "has all the labels, so expect less on others",
 }
+MOMENT_SECONDS = 1.5
+MOMENTS_CAVEAT = (
+    "Most labels are single moments that were picked for being hard, so these figures understate the accuracy by "
+    "time, and those of segments and events mean little. Annotate one recording in full for a fair figure."
+)
 MAX_JACKKNIFE_BLOCKS = 10
 CONFIDENCE_BINS = 10
 
@@ -64,6 +69,11 @@ class TimelineResults:
     @property
     def scored(self) -> list[LeftOut]:
         return [each for each in self.recordings if self.protocol and each.annotated and each.predicted]
+
+    @property
+    def rests_on_moments(self) -> bool:
+        lengths = [end - start for each in self.scored for start, end, _ in each.annotated]
+        return 2 * sum(length <= MOMENT_SECONDS for length in lengths) > len(lengths)
 
     def scores(self) -> Scores | None:
         return score_beside_baseline([each.recording for each in self.scored])

@@ -73,7 +73,7 @@ class Scores:
                 f"{each.events_found} of {each.events}",
                 f"{each.predicted_events_right} of {each.predicted_events}",
             )
-            classes.append([name, f"{each.seconds:.0f}", _percent(each.recall), _percent(each.precision), found, right])
+            classes.append([name, f"{each.seconds:.1f}", _percent(each.recall), _percent(each.precision), found, right])
         parts = [
             f"Scored: {minutes:.1f} annotated minutes in {self.recordings} of the videos",
             *("\n".join(aligned(rows)) for rows in (totals, classes)),

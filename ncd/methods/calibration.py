@@ -15,7 +15,7 @@ class CalibratedMethod(Method):
     calibration_folds: int = setting(4, "rejection", ge=2, le=20)
 
     def _unseen_fold(self, data: TrainingSet) -> np.ndarray:
-        """The clips that a backbone trains without, since training it once for each fold would performance too long."""
+        """The clips that a backbone trains without, since training it once for each fold would take too long."""
         folds = [] if self.encoder.is_frozen else calibration_folds(data, self.calibration_folds)
         return folds[0] if folds else np.zeros(len(data), bool)
 

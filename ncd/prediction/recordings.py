@@ -43,7 +43,9 @@ class RecordingPredictor:
         ]
 
     def _judged(self, videos: Sequence[Path], show_progress: bool) -> Iterator[tuple[Path, Judgement | VideoError]]:
-        if videos and not self._model.beats_baseline_:
+        if videos and self._model.beats_baseline_ is None:
+            logger.warning("this model had too few labels to tell how good it is; do not rely on it yet")
+        elif videos and not self._model.beats_baseline_:
             logger.warning("on footage left out of training, this model did no better than its commonest class")
         for video, steps in zip(videos, self._store.read(videos, show_progress), strict=True):
             if isinstance(steps, VideoError):

@@ -87,7 +87,8 @@ def test_a_left_out_timeline_owes_nothing_to_its_own_groups_labels():
 
 def test_a_model_that_learned_nothing_knows_it(model):
     recordings, spans = days(4, [("walk", 30), ("sit", 5)], noise=1000)
-    assert model.beats_baseline_ and not ncd.TimelineModel().fit(recordings, spans).beats_baseline_
+    assert model.beats_baseline_ and ncd.TimelineModel().fit(recordings, spans).beats_baseline_ is False
+    assert ncd.TimelineModel().fit(recordings[:1], [spans[0][:1]]).beats_baseline_ is None
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -113,6 +114,7 @@ def test_discovery_gives_each_action_one_cluster_across_the_recordings():
         for start, end, label in own
     }
     assert pairs == {("sit", "cluster 1"), ("walk", "cluster 2"), ("wave", "cluster 3")}
+    assert model.discover(3)[0][-1] == (55, 60, "idle")
     with pytest.raises(ncd.InputError, match="no classes yet"):
         model.predict(recordings[0])
 

@@ -58,7 +58,7 @@ class Judgement:
 class _Trained(NamedTuple):
     segmenter: Segmenter
     calibration: Calibration
-    beats_baseline: bool
+    beats_baseline: bool | None
     left_out: Reading | None = None  # a model file has none
 
 
@@ -72,7 +72,8 @@ class TimelineModel(Keywords):
     Attributes:
         classes_: With `idle`, or the user's own name for the empty scene. Empty if no time is labelled.
         left_out_: For each recording, its `Judgement` by a model that was trained without it.
-        beats_baseline_: Whether those are right more often than always answering the commonest class.
+        beats_baseline_: Whether those are right more often than always answering the commonest class. None if
+            the labels are too few to tell.
         leaves_out_groups_: False if one group has all the labels, so that parts of its time were left out.
     """
 
@@ -116,12 +117,14 @@ class TimelineModel(Keywords):
         self.check_classes()
         space, recordings, labels = self._space, self._recordings, self._labels
         calibration, reading = leave_out(space, recordings, labels, self._folds, self.unknown_share)
-        truth = labels.given[is_given := labels.given != NONE]
-        beats_baseline = bool((reading.path[is_given] == truth).sum() > np.bincount(truth).max())
+        truth = labels.given[is_scored := (labels.given != NONE) & (reading.path != NONE)]
+        beats_baseline = None
+        if len(set(truth)) > 1:
+            beats_baseline = bool((reading.path[is_scored] == truth).sum() > np.bincount(truth).max())
         return _Trained(Segmenter.fit(space, recordings, labels), calibration, beats_baseline, reading)
 
     @property
-    def beats_baseline_(self) -> bool:
+    def beats_baseline_(self) -> bool | None:
         return self._trained.beats_baseline
 
     @property
@@ -155,15 +158,16 @@ class TimelineModel(Keywords):
         return questions
 
     def discover(self, count: int = CLUSTERS) -> list[list[LabelledSpan]]:
-        """For each recording, the spans of what recurs in its unlabelled time. `cluster 1` is the commonest."""
+        """For each recording, the spans of its unlabelled time: `idle`, or what recurs, commonest in `cluster 1`."""
         self._check_recordings()
         if count < 1:
             raise InputError(f"the number of clusters must be 1 or more, not {count}")
         labels = self._labels
-        is_unnamed = (labels.taught == NONE) & ~labels.is_ignored
-        is_unnamed &= ~np.concatenate([steps.is_empty for steps in self._recordings])
+        is_empty = np.concatenate([steps.is_empty for steps in self._recordings])
+        is_unnamed = (labels.taught == NONE) & ~labels.is_ignored & ~is_empty
         clusters = cluster_steps(self._recordings, self._space, is_unnamed, count, self.random_state)
-        names = [f"cluster {number + 1}" for number in range(count)]
+        clusters[is_empty & (labels.given == NONE) & ~labels.is_ignored] = count
+        names = [*(f"cluster {number + 1}" for number in range(count)), labels.classes[labels.idle]]
         return [_spans(steps, own, names) for steps, own in zip(self._recordings, self._split(clusters), strict=True)]
 
     def save(self, path: str | Path) -> None:

@@ -60,7 +60,7 @@ def choose_steps(
             gains = (variance * doubt * rarity).astype(np.float32) @ np.square(covariance) / (variance + NOISE)
             best = int(np.where(is_open, gains, -1).argmax())
             ranks = {NOVEL: variance < variance[best], RARE: rarity < rarity[best], DOUBTFUL: doubt < doubt[best]}
-            reason = max(ranks, key=lambda name: ranks[name].sum())
+            reason = max(ranks, key=lambda name: ranks[name].sum()) if classifier else RECURRING
         chosen.append((int(rows[best]), int(guesses[best]), reason))
         is_open &= np.abs(rows - rows[best]) >= MIN_STEPS_APART
         # An answer leaves less to learn around it, whatever it is.
