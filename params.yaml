@@ -56,7 +56,7 @@ shard:
   max_megabytes: 256
 
 model:
-  backbone: xclip             # xclip, dinov2, timm, tsn, r2plus1d, slowfast or p3d
+  backbone: xclip             # xclip, vjepa2, dinov2, timm, tsn, r2plus1d, slowfast or p3d
   weights: null               # a hub name[@revision], a folder, a file or kinetics; null here and below: the backbone's choice
   frozen: null
   frames: null
@@ -67,6 +67,7 @@ embed:
   variants: 3                 # framings cached for each clip
   motion: true                # the flow stream beside a frozen backbone
   ignore_overlays: true       # a burnt-in clock or ticker is no motion
+  mirror_invariant: true      # false tells left from right
 
 features:
   dimensions: 256
@@ -81,7 +82,7 @@ train:
   chunk_size: null            # clips through a backbone at once, if a whole batch does not fit in memory
   optimizer: adamw
   learning_rate: 0.001
-  backbone_learning_rate: 0.001
+  backbone_learning_rate: null  # null suits the backbone: 0.001 from scratch, less if it is pretrained
   weight_decay: 0.05
   decay: cosine
 

@@ -43,10 +43,11 @@ class Extractor:
             actors = [actor_box(flow, margin) for margin in ACTOR_MARGINS]
             for variant, out in enumerate(variants):
                 framing = self._framing(clip, actors[0], variant)
+                framing = replace(framing, flip=framing.flip and self._params.mirror_invariant)
                 cut_clip(clip, framing, clip_format, out)
                 if self._params.motion:
                     actor = replace(actors[variant % len(actors)], phase=framing.phase)
-                    motion.append(describe_motion(clip, flow, actor))
+                    motion.append(describe_motion(clip, flow, actor, self._params.mirror_invariant))
         with torch.inference_mode():
             appearance = self._backbone(torch.from_numpy(pixels).flatten(0, 1).to(self._device))
         parts = [appearance.float().cpu().numpy(), *([np.stack(motion)] if motion else [])]

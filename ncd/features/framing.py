@@ -95,17 +95,28 @@ def cut_clip(clip: Clip, framing: Framing, clip_format: ClipFormat, out: np.ndar
         out[order, ..., :3] = cv2.LUT(cut_image(clip.frame(position), framing, size), light)
     stack = clip_format.flow_stack
     for order, middle in enumerate(framing.positions(clip.flow_count, clip_format.frames if stack else 0)):
-        first = max(min(middle - stack // 2, clip.flow_count - stack), 0)
-        for depth in range(stack):
-            flow = clip.flow(min(first + depth, clip.flow_count - 1))
+        for depth, position in enumerate(consecutive_fields(clip, middle, stack)):
+            flow = clip.flow(position)
             levels = cut_flow(flow, framing, size) * (127.5 / (FLOW_BOUND_SHARE_OF_HEIGHT * flow.shape[1]))
             out[order, ..., 3 + 2 * depth : 5 + 2 * depth] = np.rint(levels + 127.5).clip(0, 255)
 
 
+def consecutive_fields(clip: Clip, middle: int, count: int) -> list[int]:
+    """Flow fields around `middle`, from its snippet alone. One that holds too few repeats its last."""
+    length = clip.flow_count // len(clip.sampling.numbers)
+    snippet, place = divmod(middle, length)
+    first = max(min(place - count // 2, length - count), 0)
+    return [snippet * length + min(first + depth, length - 1) for depth in range(count)]
+
+
+def plain_framing(aspect: float, clip_format: ClipFormat) -> Framing:
+    """How a backbone that was trained end to end judges a clip: in the shape that its training crops had."""
+    return centre_square(aspect) if clip_format.corner_crops else Framing()
+
+
 def plain_pixels(clip: Clip, clip_format: ClipFormat) -> np.ndarray:
-    """The whole frame, as a backbone that was trained end to end judges it."""
     pixels = np.empty(clip_format.shape, np.uint8)
-    cut_clip(clip, Framing(), clip_format, pixels)
+    cut_clip(clip, plain_framing(clip.aspect, clip_format), clip_format, pixels)
     return pixels
 
 

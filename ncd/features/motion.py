@@ -57,8 +57,8 @@ def _central_span(profile: np.ndarray) -> tuple[int, int]:
     return int(first), int(last) + 1
 
 
-def describe_motion(clip: Clip, flow: np.ndarray, actor: Framing) -> np.ndarray:
-    """The `MOTION_STREAMS` joined, from the clip's `flow` `[T, 2, H, W]`. A mirror image gives the same."""
+def describe_motion(clip: Clip, flow: np.ndarray, actor: Framing, mirror_invariant: bool) -> np.ndarray:
+    """The `MOTION_STREAMS` joined, from the clip's `flow` `[T, 2, H, W]`."""
     edges = np.arange(TIME_BINS + 1) * len(flow) // TIME_BINS
     binned = [flow[start : max(end, start + 1)].mean(axis=0) for start, end in pairwise(edges)]
     height = flow.shape[2]
@@ -66,9 +66,10 @@ def describe_motion(clip: Clip, flow: np.ndarray, actor: Framing) -> np.ndarray:
     close = np.stack([cut_flow(field, actor, SIZE) for field in binned]) / (actor.height * height)
     frames = (cut_image(clip.frame(at), actor, SIZE) for at in actor.positions(clip.frame_count, TIME_BINS))
     grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames]).astype(np.float32)
-    patterns = _patterns(close, grey) + _patterns(_mirrored(close), grey[:, :, ::-1])
-    grid = np.sqrt(_grid(whole) + _grid(_mirrored(whole)))
-    return np.concatenate([_unit(patterns), _unit(grid)])
+    patterns, grid = _patterns(close, grey), _grid(whole)
+    if mirror_invariant:
+        patterns, grid = patterns + _patterns(_mirrored(close), grey[:, :, ::-1]), grid + _grid(_mirrored(whole))
+    return np.concatenate([_unit(patterns), _unit(np.sqrt(grid))])
 
 
 def _grid(flow: np.ndarray) -> np.ndarray:

@@ -9,14 +9,14 @@ from ncd.core.settings import Section, validated
 from ncd.flow.params import FlowParams
 from ncd.video.sampling import DecodeParams
 
-FROZEN_UNLESS_ASKED = {"xclip", "dinov2", "timm"}
+FROZEN_UNLESS_ASKED = {"xclip", "vjepa2", "dinov2", "timm"}
 WITHOUT_EFFECT = {"decode": {"max_bad_share"}, "model": {"frozen"}}
 
 
 class ModelParams(Section):
     """`null` takes the backbone's own choice."""
 
-    backbone: Literal["xclip", "dinov2", "timm", "tsn", "r2plus1d", "slowfast", "p3d"] = "xclip"
+    backbone: Literal["xclip", "vjepa2", "dinov2", "timm", "tsn", "r2plus1d", "slowfast", "p3d"] = "xclip"
     weights: str | None = None
     frozen: bool | None = None
     frames: int | None = Field(default=None, ge=1, le=256)
@@ -38,6 +38,7 @@ class EmbedParams(Section):
     variants: int = Field(default=3, ge=2, le=32)
     motion: bool = True
     ignore_overlays: bool = True
+    mirror_invariant: bool = True
 
 
 class StepParams(Section):

@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 # Models of format 1 record no revision, and rest on these.
 DEFAULT_WEIGHTS = {
     "xclip": "microsoft/xclip-base-patch32@a2e27a78a2b5d802e894b8a1ef14f3a8ce490963",
+    "vjepa2": "facebook/vjepa2-vitl-fpc16-256-ssv2@4aa02df83918538fc21cfaf576382fa20e489a80",
     "dinov2": "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "timm": "timm/resnet18.a1_in1k@491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "tsn": "timm/inception_resnet_v2.tf_in1k@836b07d7d599da247de92f148c7a07fda18afced",

@@ -285,9 +285,7 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
     def _inputs(self, X: Samples) -> Inputs:
         if isinstance(X, ClipInputs) != (self.space is None):
             trained_on, given = ("features", "clips") if self.space else ("clips", "features")
-            raise InputError(
-                f"this model was trained on {trained_on}, not on {given}; `ncd.Predictor` takes videos"
-            )
+            raise InputError(f"this model was trained on {trained_on}, not on {given}; `ncd.Predictor` takes videos")
         if isinstance(X, ClipInputs):
             return replace(X, chunk_size=self.chunk_size)
         assert self.space

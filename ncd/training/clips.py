@@ -12,28 +12,34 @@ from torch.utils.checkpoint import checkpoint
 
 from ncd.core.device import PRECISIONS, precision_name
 from ncd.core.parallel import map_batches
-from ncd.features.backbones.base import build_backbone
-from ncd.features.framing import ClipFormat, Framing, cut_clip, random_framing
+from ncd.features.backbones.base import Backbone, build_backbone
+from ncd.features.framing import ClipFormat, cut_clip, plain_framing, random_framing
 from ncd.features.settings import ModelParams, Recipe
+from ncd.features.weights import weights_name
 from ncd.training.checkpoints import Checkpoints
 from ncd.training.data import Encoder, TrainingSet
 from ncd.training.global_batch import GlobalBatchNorm, gathered, own_share
 from ncd.training.processes import rank_and_count
 from ncd.video.shards import Shards
 
+# With AdamW. Larger steps wipe out what pretrained weights know, a transformer's most of all.
+SCRATCH_RATE, PRETRAINED_RATE, TRANSFORMER_RATE = 1e-3, 1e-4, 1e-5
 
-def load_batch(shards: Shards, keys: Sequence[str], clip_format: ClipFormat, seeds: Sequence[int] | None) -> np.ndarray:
-    """uint8 `[len(keys), *clip_format.shape]`: augmented from each clip's seed, or else the whole frame."""
+
+def load_batch(
+    shards: Shards, keys: Sequence[str], clip_format: ClipFormat, seeds: Sequence[int] | None, may_flip: bool = True
+) -> np.ndarray:
+    """uint8 `[len(keys), *clip_format.shape]`: augmented from each clip's seed, or else plain."""
     batch = np.empty((len(keys), *clip_format.shape), np.uint8)
 
     def fill(rows: Sequence[int]) -> Sequence[int]:
         for row in rows:
             clip = shards[keys[row]]
-            framing = Framing()
+            framing = plain_framing(clip.aspect, clip_format)
             if seeds is not None:
                 generator = np.random.default_rng(seeds[row])
                 framing = random_framing(clip.aspect, generator, clip_format.corner_crops)
-            cut_clip(clip, framing, clip_format, batch[row])
+            cut_clip(clip, replace(framing, flip=framing.flip and may_flip), clip_format, batch[row])
         return rows
 
     for _ in map_batches(fill, range(len(keys)), len(keys)):
@@ -46,6 +52,7 @@ class BackboneEncoder(Encoder):
         super().__init__()
         self.backbone = build_backbone(model)
         self.checkpoints: Checkpoints | None = None
+        self.learning_rate = _suited_rate(self.backbone, is_pretrained=bool(weights_name(model)))
         self._chunk_size = chunk_size
         streams = self.backbone.streams
         branches = dict.fromkeys(stream.branch for stream in streams)
@@ -123,8 +130,16 @@ class ClipInputs:
         # Each process decodes its share, but gets the whole batch, which a method may then cut and join freely.
         share = own_share(len(rows))
         keys = [self.keys[row] for row in rows[share]]
-        batch = load_batch(self.shards, keys, _clip_format(self.recipe.model), seeds and seeds[share])
+        clip_format, may_flip = _clip_format(self.recipe.model), self.recipe.embed.mirror_invariant
+        batch = load_batch(self.shards, keys, clip_format, seeds and seeds[share], may_flip)
         return gathered(torch.from_numpy(batch).to(self.device), len(rows))
+
+
+def _suited_rate(backbone: Backbone, is_pretrained: bool) -> float:
+    if not is_pretrained:
+        return SCRATCH_RATE
+    attends = any("attention" in type(layer).__name__.lower() for layer in backbone.modules())
+    return TRANSFORMER_RATE if attends else PRETRAINED_RATE
 
 
 @cache

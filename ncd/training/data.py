@@ -16,6 +16,7 @@ class Encoder(nn.Module):
     """The papers' f: from a batch of inputs to `[B, width]`, the branches side by side."""
 
     branch_widths: list[int]
+    learning_rate = 0.0  # that suits its weights, if it has any
 
     @property
     def width(self) -> int:

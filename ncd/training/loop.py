@@ -13,6 +13,7 @@ from tqdm import tqdm
 from ncd.core.settings import Keywords, keywords, setting
 from ncd.errors import NcdError
 from ncd.training.checkpoints import Checkpoints, Progress
+from ncd.training.data import Encoder
 from ncd.training.processes import is_rank_zero, rank_and_count, shared_training
 
 # The mean of each named loss, by epoch.
@@ -38,7 +39,7 @@ class TrainSettings(Keywords):
     chunk_size: int | None = setting(None, "train", ge=2)
     optimizer: Literal["adamw", "sgd"] = setting("adamw", "train")
     learning_rate: float = setting(0.001, "train", gt=0)
-    backbone_learning_rate: float = setting(0.001, "train", ge=0)
+    backbone_learning_rate: float | None = setting(None, "train", ge=0)
     weight_decay: float = setting(0.05, "train", ge=0)
     decay: Literal["cosine", "steps"] = setting("cosine", "train")
 
@@ -127,9 +128,12 @@ def _optimizer(model: nn.Module, settings: TrainSettings) -> torch.optim.Optimiz
         named = model.named_parameters()
         return [parameter for name, parameter in named if name.startswith("encoder.") == in_encoder]
 
+    backbone_rate = settings.backbone_learning_rate
+    if backbone_rate is None:
+        backbone_rate = getattr(model, "encoder", Encoder).learning_rate
     groups = [
         {"params": group(in_encoder=False), "lr": settings.learning_rate},
-        {"params": group(in_encoder=True), "lr": settings.backbone_learning_rate},
+        {"params": group(in_encoder=True), "lr": backbone_rate},
     ]
     if settings.optimizer == "sgd":
         return torch.optim.SGD(groups, momentum=SGD_MOMENTUM, weight_decay=settings.weight_decay)

@@ -32,7 +32,14 @@ def timm_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_weights(tmp_path_factory, timm_folder):
     """A folder for each backbone that cannot start without one."""
-    from transformers import Dinov2Config, Dinov2Model, XCLIPConfig, XCLIPModel
+    from transformers import (
+        Dinov2Config,
+        Dinov2Model,
+        VJEPA2Config,
+        VJEPA2ForVideoClassification,
+        XCLIPConfig,
+        XCLIPModel,
+    )
 
     folder = tmp_path_factory.mktemp("weights")
     Dinov2Model(Dinov2Config(**TINY_TRANSFORMER, image_size=32, patch_size=8)).save_pretrained(folder / "dinov2")
@@ -40,5 +47,8 @@ def tiny_weights(tmp_path_factory, timm_folder):
     vision = {**text, "image_size": 32, "patch_size": 8, "num_frames": 4, "mit_hidden_size": 16}
     config = XCLIPConfig(text_config=text, vision_config=vision, projection_dim=16)
     XCLIPModel(config).save_pretrained(folder / "xclip")
+    predictor = {"pred_hidden_size": 16, "pred_num_hidden_layers": 1, "pred_num_attention_heads": 2}
+    config = VJEPA2Config(**TINY_TRANSFORMER, **predictor, crop_size=16, patch_size=8, frames_per_clip=2)
+    VJEPA2ForVideoClassification(config).save_pretrained(folder / "vjepa2")
     resnet = timm_folder("test_resnet")
-    return {"dinov2": folder / "dinov2", "xclip": folder / "xclip", "timm": resnet, "tsn": resnet}
+    return {name: folder / name for name in ("dinov2", "xclip", "vjepa2")} | {"timm": resnet, "tsn": resnet}

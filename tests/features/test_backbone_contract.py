@@ -16,6 +16,10 @@ def test_backbone_works_frozen_and_end_to_end(name, tiny_weights):
     network = encoder.backbone
     assert network.clip_format.shape[:3] == (4, 32, 32)
 
+    assert encoder.learning_rate == {"xclip": 1e-5, "vjepa2": 1e-5, "dinov2": 1e-5, "timm": 1e-4, "tsn": 1e-4}.get(
+        name, 1e-3
+    )
+
     together = features(network, 2)
     assert together.shape == (2, sum(stream.width for stream in network.streams))
     assert not torch.allclose(together[0], together[1])
@@ -40,6 +44,7 @@ def test_backbone_works_frozen_and_end_to_end(name, tiny_weights):
     [
         ("slowfast", {"frames": 6}, "model.frames must be a multiple of 4"),
         ("dinov2", {"size": 30}, "model.size must be a multiple of 8"),
+        ("vjepa2", {"frames": 3}, "model.frames must be a multiple of 2"),
         ("xclip", {"frames": 5}, "take 4 frames of 32 px"),
     ],
 )

@@ -28,9 +28,9 @@ class MovingSquare:
         return self._flow.copy()
 
 
-def described(clip):
+def described(clip, mirror_invariant=True):
     flow = actor_flow(clip)
-    return describe_motion(clip, flow, actor_box(flow, 1.3))
+    return describe_motion(clip, flow, actor_box(flow, 1.3), mirror_invariant)
 
 
 def test_the_actor_is_found_under_a_moving_camera():
@@ -45,6 +45,12 @@ def test_motion_features_follow_the_motion_and_not_the_scene_the_camera_or_a_mir
     mirrored_elsewhere = described(MovingSquare((-1, -2), left=28, scene=1, pan=(3, 1)))
     falling = described(MovingSquare((1, 2)))
     assert np.linalg.norm(rising - mirrored_elsewhere) < np.linalg.norm(rising - falling) / 3
+
+
+def test_left_and_right_differ_only_without_mirror_invariance():
+    clips = MovingSquare((2, 0), left=49), MovingSquare((-2, 0), left=49)
+    on, off = (np.linalg.norm(np.subtract(*(described(clip, each) for clip in clips))) for each in (True, False))
+    assert off > 5 * on
 
 
 def test_a_still_clip_has_finite_features():

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
@@ -8,6 +10,8 @@ from ncd.features.framing import (
     MIN_CROP_AREA_SHARE,
     ClipFormat,
     Framing,
+    centre_square,
+    consecutive_fields,
     cut_clip,
     random_framing,
 )
@@ -47,6 +51,26 @@ def test_clip_depends_on_its_seed_and_not_on_its_batch_or_the_workers(shards, mo
 def test_without_seeds_clips_show_the_whole_frame(shards):
     expected = [cut(shards, key, Framing()) for key in shards.keys]
     np.testing.assert_array_equal(load_batch(shards, shards.keys, FORMAT, None), expected)
+
+
+def test_a_network_that_trains_on_square_crops_is_tested_on_a_square(shards):
+    (batch,) = load_batch(shards, shards.keys[:1], ClipFormat(3, 24, 2, corner_crops=True), None)
+    np.testing.assert_array_equal(batch, cut(shards, shards.keys[0], centre_square(4 / 3)))
+
+
+def test_without_mirror_invariance_no_augmentation_turns_the_motion_round(shards):
+    for may_flip, directions in ((True, {True, False}), (False, {True})):
+        batch = load_batch(shards, shards.keys[:1] * 8, FORMAT, range(8), may_flip)
+        assert set(batch[:, 0, 0, 0, 3] > 128) == directions
+
+
+@seeded
+@given(strategies.integers(1, 8), strategies.integers(1, 9), strategies.integers(0, 100))
+def test_a_stack_of_flow_never_joins_two_snippets(snippets, fields, middle):
+    clip = SimpleNamespace(flow_count=snippets * fields, sampling=SimpleNamespace(numbers=[[]] * snippets))
+    stack = consecutive_fields(clip, middle := middle % clip.flow_count, 5)
+    assert middle in stack and {position // fields for position in stack} == {middle // fields}
+    assert np.diff(stack).tolist() == [int(depth < fields - 1) for depth in range(4)]
 
 
 def test_flip_mirrors_the_image_and_negates_x_flow(shards):

@@ -24,8 +24,10 @@ def still_clip(key):
     frame = encode_frame((255 * smooth_noise(int(key, 16), 3)).astype(np.uint8), 90)
     field, bound = encode_flow(np.full((HEIGHT, WIDTH, 2), FLOW_PIXELS, np.float32), 90)
     fields = {f"flow_{order:05d}.jpg": field for order in range(FRAMES - 1)}
+    sampling = {"numbers": [list(range(FRAMES))], "seconds": [list(range(FRAMES))], "step_seconds": 1}
+    frames = {f"frame_{order:05d}.jpg": frame for order in range(FRAMES)}
     return (
-        pack(key, {f"frame_{order:05d}.jpg": frame for order in range(FRAMES)}),
+        pack(key, {"frames.json": json.dumps(sampling).encode(), **frames}),
         pack(key, {"flow.json": json.dumps({"bounds": [bound] * len(fields)}).encode(), **fields}),
     )
 
