@@ -18,6 +18,7 @@ data:
 split:
   novel: 3                    # classes to hide: a count or a list of names; 0 for your own footage
   seed: 0                     # chooses the hidden classes when novel is a count
+  repeats: null               # runs, each with the next split.seed and train.seed; null is 16, or fewer for many clips
   evaluate_on: test           # or validation, which holds out training groups and leaves the test clips alone
   fold: 1
   test_share: 0.3
@@ -27,6 +28,7 @@ split:
   unlabelled_views: null
   novel_ratio: null           # thins the hidden classes' training clips: 1 balances them, 5 gives 5:1
   mixed_pool_share: 0.5       # of the training groups, unlabelled when the open-world loop is benchmarked
+  detectors_see_novel: false  # true gives open-set methods the hidden classes' training clips, unlabelled
 
 decode:
   snippets: 8
@@ -73,6 +75,7 @@ features:
   dimensions: 256
   motion_weight: 1.0
   whitening: 0.6
+  between_views: 0.6
 
 train:
   seed: 0
@@ -93,7 +96,9 @@ discovery:
 network:                      # of NEV-NCD and the methods it is compared with
   embedding_width: 1000
   unlabelled_per_class: 10
-  cluster_start_epochs: 10
+  restarts: 32                # of the novel outputs; the lowest training loss goes on. 0 is one random start
+  cluster_start_epochs: 0     # above 0, they start from k-means instead
+  warmup_epochs: 10           # on the labels, before a backbone that trains end to end has either start
 
 loss:                         # each weight multiplies the schedule of eq. 12 or 13
   lambda_ce: 1.0
@@ -130,6 +135,10 @@ uno:
   overclustering: 3
   pretraining_share: 0.25
 
+simgcd:
+  supervised_weight: 0.35
+  mean_entropy_weight: 2.0
+
 open_set:
   methods: [margin, podn]
 
@@ -150,11 +159,12 @@ podn:
   prototype_weight: 0.1       # w1
   radius_weight: 0.01         # w2
   omega: 10.0
-  epsilon: 1.0                # of eq. 4, where the paper has 0.001
+  epsilon: 0.001              # of eq. 4
   warmup_share: 0.25
   reject_factor: null         # ε and ρ; null calibrates them to rejection.false_reject_share
   gap_factor: null
   new_column: weighted_mean   # or divided_by_n, as eq. 12 is printed
+  classify_by: distances      # D, as in the paper, or logits
 
 odn:                          # eq. 11
   alpha: 0.5

@@ -26,7 +26,7 @@ def main() -> None:
     options = parser.parse_args()
     settings = ParamsFile().sections
     settings["train"] |= {"epochs": options.epochs, "chunk_size": 32}
-    settings["network"]["cluster_start_epochs"] = options.epochs // 4
+    settings["network"]["warmup_epochs"] = options.epochs // 4
     figures = {}
     for backbone in options.backbones:
         settings["model"] |= {"backbone": backbone, "frozen": False, "frames": options.frames, "size": options.size}

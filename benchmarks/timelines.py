@@ -161,7 +161,7 @@ def main(folder: Path, name: str = "timelines", rare: str = "fall", seeds: int =
 
     run("all annotations", [ours(lambda training: [video.spans for video in training])])
     run("rare class absent", [ours(without_rare)], flagged)
-    for title, rounds in (("one at a time", [1] * ANSWERS), ("in rounds of 16, 16 and 8", [16, 16, 8])):
+    for title, rounds in (("in rounds of 16, 16 and 8", [16, 16, 8]), ("16, then one at a time", [16] + [1] * 24)):
         run(f"40 answers, {title}", [ours(partial(answers, rounds=rounds, seed=seed)) for seed in range(seeds)])
     for penalty in INVERSE_PENALTIES:
         run(f"baseline with C={penalty}, all annotations", [baseline(penalty, None)])

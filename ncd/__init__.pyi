@@ -16,7 +16,9 @@ from .methods.discovery.baselines import KMeans as KMeans
 from .methods.discovery.baselines import SupCon as SupCon
 from .methods.discovery.baselines import Supervised as Supervised
 from .methods.discovery.consensus import Consensus as Consensus
+from .methods.discovery.consensus import Spectral as Spectral
 from .methods.discovery.nev_ncd import NevNcd as NevNcd
+from .methods.discovery.simgcd import SimGcd as SimGcd
 from .methods.discovery.uno import Uno as Uno
 from .methods.discovery.uno import UnoSingle as UnoSingle
 from .methods.open_set.base import Detector as Detector

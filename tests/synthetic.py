@@ -24,7 +24,7 @@ QUICK = {"features.dimensions": 48, "train.epochs": 20, "network.embedding_width
 
 def quick_method(name, changes=None):
     """With `changes` to params.yaml by dotted name."""
-    sections = changed_params(QUICK | {"network.cluster_start_epochs": 5} | (changes or {}))
+    sections = changed_params(QUICK | (changes or {}))
     return configured_method(name, ParamsFile(sections=sections))
 
 

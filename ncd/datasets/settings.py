@@ -23,6 +23,7 @@ class DataParams(Section):
 class SplitParams(Section):
     novel: int | list[Name] = 3
     seed: int = 0
+    repeats: int | None = Field(default=None, ge=1, le=1000)
     evaluate_on: Literal["test", "validation"] = "test"
     fold: int = Field(default=1, ge=1, le=3)
     test_share: Share = 0.3
@@ -32,6 +33,7 @@ class SplitParams(Section):
     unlabelled_views: ViewChoice = None
     novel_ratio: float | None = Field(default=None, ge=1)
     mixed_pool_share: Share = 0.5
+    detectors_see_novel: bool = False
 
     # These run first, because pydantic would report one error for each member of a union.
 

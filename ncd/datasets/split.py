@@ -2,9 +2,12 @@
 
 import hashlib
 import logging
+import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ncd.core.files import read_document, write_document
 from ncd.datasets.clips import Annotation, Listed
@@ -15,6 +18,9 @@ from ncd.datasets.settings import SplitParams, ViewChoice
 from ncd.errors import NcdError
 
 logger = logging.getLogger(__name__)
+
+# By the most clips that get so many. A small dataset's runs are the noisiest, and the cheapest.
+DEFAULT_REPEATS = {300: 16, 10_000: 5, math.inf: 1}
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class Split:
     train: list[TrainingClip]
     held_out: list[str]  # keys of the clips to score: test or validation, by `split.evaluate_on`
     mixed_pool: list[str]  # keys of labelled clips that lose their label when the open-world loop is benchmarked
+    detectors_see_novel: bool = False  # unlabelled, before they are scored on rejecting those classes
+    repeats: list["Split"] = field(default_factory=list)  # the further runs of a benchmark, on the same held-out clips
 
 
 def write_split(path: Path, split: Split) -> None:
@@ -44,9 +52,11 @@ def write_split(path: Path, split: Split) -> None:
 
 
 def read_split(path: Path) -> Split:
-    fields = read_document(path)
-    fields["train"] = [TrainingClip(**clip) for clip in fields["train"]]
-    return Split(**fields)
+    def parsed(fields: dict[str, Any]) -> Split:
+        clips, repeats = [TrainingClip(**clip) for clip in fields["train"]], fields.get("repeats", [])
+        return Split(**fields | {"train": clips, "repeats": list(map(parsed, repeats))})
+
+    return parsed(read_document(path))
 
 
 def write_truth(path: Path, labels: dict[str, str]) -> None:
@@ -77,18 +87,31 @@ def draw_split(annotations: list[Annotation], params: SplitParams) -> tuple[Spli
     """The split, then the true classes of the training clips and of the held-out clips, by key."""
     roles = assign_roles(annotations, params)
     _warn_of_surprises(roles, params)
-    training = sorted(roles.training, key=lambda clip: clip.key)
-    held_out = sorted(roles.held_out, key=lambda clip: clip.key)
-    known = sorted(_classes(training) - roles.hidden, key=natural_order)
+    wanted = params.repeats or next(count for most, count in DEFAULT_REPEATS.items() if len(annotations) <= most)
+    drawn = [roles]
+    for offset in range(1, wanted if roles.hidden else 1):
+        # A class that no held-out clip shows cannot be hidden, so some seeds give no split.
+        with suppress(NcdError):
+            drawn.append(assign_roles(annotations, params.model_copy(update={"seed": params.seed + offset})))
+    if len(drawn) < wanted and roles.hidden:
+        logger.warning("Only %d of %d repeats hide classes that can be scored", len(drawn), wanted)
     views = sorted({clip.view for clip in annotations}, key=natural_order)
-    split = Split(
+    first, *repeats = (_split_of(each, views, params) for each in drawn)
+    training = [clip for each in drawn for clip in each.training]
+    return replace(first, repeats=repeats), _truth(training), _truth(roles.held_out)
+
+
+def _split_of(roles: Roles, views: list[str], params: SplitParams) -> Split:
+    training = sorted(roles.training, key=lambda clip: clip.key)
+    known = sorted(_classes(training) - roles.hidden, key=natural_order)
+    return Split(
         known,
         len(roles.hidden),
         _anonymise(training, known, views),
-        [clip.key for clip in held_out],
+        sorted(clip.key for clip in roles.held_out),
         sorted(clip.key for clip in roles.mixed_pool(params.mixed_pool_share)),
+        params.detectors_see_novel,
     )
-    return split, _truth(training), _truth(held_out)
 
 
 def assign_roles(clips: list[Annotation], params: SplitParams) -> Roles:
@@ -136,7 +159,7 @@ def _classes(clips: list[Annotation]) -> set[str]:
 
 
 def _truth(clips: list[Annotation]) -> dict[str, str]:
-    return {clip.key: clip.label for clip in clips if clip.label}
+    return dict(sorted({clip.key: clip.label for clip in clips if clip.label}.items()))
 
 
 def _hidden_classes(classes: set[str], params: SplitParams) -> set[str]:

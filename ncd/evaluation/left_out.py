@@ -9,10 +9,11 @@ import numpy as np
 from ncd.core.files import read_document, write_document
 from ncd.datasets.labelled_time import LabelledSpan
 from ncd.datasets.names import UNKNOWN
+from ncd.evaluation import runs
 from ncd.evaluation.timelines import STEP_SECONDS, Recording, Scores, annotated_steps, score_beside_baseline
 
 RESULTS_FILE = "results.json"
-HEADLINES = ("accuracy", "mean_recall", "f1_at_25")
+HEADLINES = runs.HEADLINES["timeline"]
 PROTOCOLS = {
     "test": "on the held-out recordings",
     "groups": "on each recording by a model that was trained without it",
@@ -90,6 +91,7 @@ class TimelineResults:
             name: {figure: round(value, 4) for figure, value in vars(score).items() if value is not None}
             for name, score in scores.timeline.classes.items()
         }
+        figures["runs"] = min(len(self.scored), MAX_JACKKNIFE_BLOCKS)
         figures["calibration_error"] = calibration_error(self.scored)
         return {name: round(value, 4) for name, value in figures.items()} | {
             "beats_baseline": scores.beats_baseline,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,11 @@ class Results:
         del header["format"]
         return cls(outputs=outputs, **header)
 
+    @classmethod
+    def load_runs(cls, folder: Path) -> list["Results"]:
+        folders = takewhile(Path.exists, (run_folder(folder, number) for number in count(1)))
+        return [cls.load(each) for each in (folder, *folders)]
+
     def with_truth(self, truth: Mapping[str, str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The outputs for the clips whose class is known, and those classes."""
         scored = np.array([key in truth for key in self.keys], bool)
@@ -41,6 +47,11 @@ class Results:
     def final_names(self, numbers: np.ndarray) -> np.ndarray:
         """The names of classes by their number once the new ones are learned, and "" for the number after them."""
         return np.asarray(np.array([*self.details["final_classes"], ""])[numbers])
+
+
+def run_folder(folder: Path, number: int) -> Path:
+    """The first run, which alone keeps its model, is the method's own folder."""
+    return folder / "repeats" / str(number) if number else folder
 
 
 def confusion_rows(actual: np.ndarray, predicted: np.ndarray) -> list[dict[str, Any]]:

@@ -64,8 +64,11 @@ class FeatureSpace(nn.Module):
             for columns, block in zip(self._columns.values(), blocks, strict=True):
                 rank = min(block.shape[1], len(sample))
                 principal_axes = torch.svd_lowrank(weighted[:, columns], q=rank, niter=3)[2]
-                # A random rotation, because Adam scales each coordinate alike and would fit the weakest axes' noise.
-                block[columns] = principal_axes @ nn.init.orthogonal_(torch.empty(rank, block.shape[1]))
+                # Random axes of the same space, because Adam scales each coordinate alike and would fit the weakest
+                # axes' noise. They lie nearest to fixed directions, since rounding flips and swaps principal axes.
+                shadows = principal_axes.T @ torch.randn(len(principal_axes), block.shape[1])
+                left, _, right = torch.linalg.svd(shadows, full_matrices=False)
+                block[columns] = principal_axes @ (left @ right)
         return self
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:

@@ -17,6 +17,8 @@ BUILTIN = {
         "nev_ncd": "nev_ncd.NevNcd",
         "uno": "uno.Uno",
         "uno_single": "uno.UnoSingle",
+        "simgcd": "simgcd.SimGcd",
+        "spectral": "consensus.Spectral",
         "kmeans": "baselines.KMeans",
         "supervised": "baselines.Supervised",
         "contrastive": "baselines.Contrastive",

@@ -54,6 +54,7 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
     dimensions: int = setting(256, "features", ge=2, le=4096)
     motion_weight: float = setting(1.0, "features", ge=0)
     whitening: float = setting(0.6, "features", ge=0)
+    between_views: float = setting(0.6, "features", ge=0)
 
     # Whether `learn` trains a backbone itself. If not, it is first trained on the known classes.
     trains_encoder: ClassVar[bool] = False
@@ -84,7 +85,7 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
 
     def view_whitening_strength(self) -> float:
         """How strongly a frozen encoder damps what differs between the views of one performance."""
-        return 0.0
+        return self.between_views
 
     # What it can call.
 

@@ -94,6 +94,8 @@ def _from_format_1(
         for keyword, (section, key, _) in keywords(method_class(name)).items()
         if key in sections.get(section, {})
     }
+    if name == "podn":
+        settings["classify_by"] = "logits"
     # Only the open-world model holds every section. Features were cached if it names their streams.
     recipe = {section: sections[section] for section in Recipe.model_fields if section in sections}
     recipe["embed"] = recipe.get("embed", {}) | {"ignore_overlays": False}

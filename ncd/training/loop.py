@@ -21,7 +21,7 @@ History = list[dict[str, float]]
 # From the epoch and the step's own random numbers to named losses. The one named "total" is minimised.
 Step = Callable[[int, np.random.Generator], dict[str, torch.Tensor]]
 
-MIN_STEPS_PER_EPOCH = 6
+MIN_STEPS_PER_EPOCH, MIN_HEAD_STEPS_PER_EPOCH = 6, 3
 # Heads on cached features have converged long before they have seen a large dataset 40 times.
 MAX_HEAD_STEPS_PER_EPOCH = 50
 SGD_MOMENTUM = 0.9
@@ -52,9 +52,12 @@ def train(
     model: nn.Module, step: Step, settings: TrainSettings, clip_count: int, description: str | None = None
 ) -> History:
     """Minimise `step` over the model's parameters. Those under `model.encoder` have the backbone's rate."""
-    one_pass = max(math.ceil(clip_count / settings.batch_size), MIN_STEPS_PER_EPOCH)
+    one_pass = math.ceil(clip_count / settings.batch_size)
     heads_only = not any(name.startswith("encoder.") for name, _ in model.named_parameters())
-    steps = settings.steps_per_epoch or (min(one_pass, MAX_HEAD_STEPS_PER_EPOCH) if heads_only else one_pass)
+    least, most = (
+        (MIN_HEAD_STEPS_PER_EPOCH, MAX_HEAD_STEPS_PER_EPOCH) if heads_only else (MIN_STEPS_PER_EPOCH, one_pass)
+    )
+    steps = settings.steps_per_epoch or max(min(one_pass, most), least)
     with shared_training():
         progress = _minimise(model, step, settings, steps, description if is_rank_zero() else None)
     if not _is_finite(progress):

@@ -32,6 +32,25 @@ def draw(listed, params):
     return draw_split([annotate(clip.path, clip.path, [clip]) for clip in listed], params)
 
 
+def test_each_repeat_is_the_split_of_the_next_seed_on_the_same_held_out_clips(split_params):
+    split, _, _ = draw(studio(), split_params(novel=2, seed=3, repeats=4))
+    alone = [draw(studio(), split_params(novel=2, seed=seed, repeats=1))[0] for seed in range(3, 7)]
+    assert [replace(split, repeats=[]), *split.repeats] == alone
+    assert len({tuple(each.known) for each in alone}) > 1 == len({tuple(each.held_out) for each in alone})
+    assert [len(draw(studio(n), split_params(novel=novel))[0].repeats) for n, novel in ((9, 1), (50, 1), (9, 0))] == [
+        15,
+        4,
+        0,
+    ]
+
+
+def test_a_repeat_that_would_hide_a_class_with_no_test_clip_is_left_out(split_params, caplog):
+    listed = [clip for clip in studio() if (clip.group, clip.label) != ("s1", "walk")]
+    split, _, _ = draw(listed, split_params(novel=1, test_groups=["s1"], seed=1))
+    assert 5 < len(split.repeats) < 15 and all("walk" in each.known for each in split.repeats)
+    assert f"Only {len(split.repeats) + 1} of 16 repeats" in caplog.text
+
+
 def subjects_of(keys):
     return {int(key.split("/")[0][1:]) for key in keys}
 

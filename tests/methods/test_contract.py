@@ -21,7 +21,7 @@ from ncd.methods import IMPORT_PATHS, method_class
 from tests.synthetic import synthetic
 
 KINDS = [*map(method_class, IMPORT_PATHS), Agglomerative]
-QUICK = {"epochs": 12, "steps_per_epoch": 6, "embedding_width": 64, "cluster_start_epochs": 6, "growth_steps": 50}
+QUICK = {"epochs": 12, "steps_per_epoch": 6, "embedding_width": 64, "growth_steps": 50}
 NAMES = np.array(["walk", "run", "jump"])
 
 every_method = pytest.mark.parametrize("kind", KINDS)

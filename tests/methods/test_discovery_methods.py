@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import ncd
 from ncd.errors import NcdError
@@ -57,17 +58,47 @@ def test_each_weight_changes_what_nev_ncd_learns(weight, tmp_path):
     assert not np.allclose(usual, halved, atol=1e-5)
 
 
-def test_nev_ncds_own_losses_form_the_clusters_from_a_random_start(tmp_path):
-    dataset, random_start = synthetic(), {"network.cluster_start_epochs": 0}
-    full = discovery_metrics(run("nev_ncd", dataset, tmp_path, random_start), dataset.truth)
-    ablated = discovery_metrics(
-        run("nev_ncd", dataset, tmp_path, random_start | {"loss.lambda_var": 0.0}), dataset.truth
+@pytest.mark.parametrize("restarts", [0, 32])
+def test_nev_ncds_own_losses_form_the_clusters_and_collapse_without_the_variance_term(restarts, tmp_path, monkeypatch):
+    monkeypatch.delattr("ncd.methods.discovery.network.kmeans_centres")
+    dataset, start = synthetic(), {"network.restarts": restarts, "train.steps_per_epoch": 6}
+    full, ablated = (
+        discovery_metrics(run("nev_ncd", dataset, tmp_path, start | {"loss.lambda_var": weight}), dataset.truth)["acc"]
+        for weight in (1.0, 0.0)
     )
-    assert full["acc"] > 0.9 > ablated["acc"]
+    assert full > 0.9 > ablated
+
+
+def test_restarts_find_many_classes_where_one_random_start_locks_in_a_mistake(tmp_path):
+    dataset = synthetic(novel=8, groups=8, takes=1)
+    best, single, from_kmeans = (
+        discovery_metrics(run("nev_ncd", dataset, tmp_path, start), dataset.truth)["acc"]
+        for start in ({}, {"network.restarts": 0}, {"network.cluster_start_epochs": 5})
+    )
+    assert min(best, from_kmeans) > 0.95 > single
+
+
+@pytest.mark.parametrize("name", ["kmeans", "nev_ncd", "consensus"])
+def test_every_method_is_shown_what_differs_between_views(name, tmp_path):
+    dataset = synthetic(views=3, view_effect=3.0)
+    logits = [
+        run(name, dataset, tmp_path, {"features.between_views": strength, "train.epochs": 2}).outputs["logits"]
+        for strength in (0.0, 0.6)
+    ]
+    assert not np.allclose(*logits, atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["kmeans", "nev_ncd", "consensus"])
+def test_rounding_in_the_features_is_not_amplified(name, tmp_path):
+    dataset = synthetic()
+    rounded = torch.from_numpy(dataset.table.values).bfloat16().half().numpy()
+    exact = run(name, dataset, tmp_path).outputs["logits"]
+    other = run(name, replace(dataset, table=replace(dataset.table, values=rounded)), tmp_path).outputs["logits"]
+    assert 0 < np.abs(exact - other).max() < 0.1 * exact.std()
 
 
 def test_consensus_clusters_by_action_where_kmeans_clusters_by_camera(tmp_path):
-    dataset, changes = synthetic(views=3, view_effect=3.0), {"features.whitening": 0.0}
+    dataset, changes = synthetic(views=3, view_effect=3.0), {"features.whitening": 0.0, "features.between_views": 0.0}
     scores = {
         name: discovery_metrics(run(name, dataset, tmp_path, changes), dataset.truth)["acc"]
         for name in ("consensus", "kmeans")

@@ -102,3 +102,18 @@ def test_allometry_moves_the_new_class_faster_by_its_ratio():
     head(torch.ones(1, 4)).sum().backward()
     optimizer.step()
     assert head.weight[:, 0].tolist() == pytest.approx([-0.01, -0.01, -0.1])
+
+
+def test_a_clip_gets_the_class_of_the_nearest_prototype_and_not_of_the_largest_logit():
+    logits, model = random(3, 50, 1, 3), model_with_prototypes(0)
+    nearest = torch.cdist(logits[:, 0], model.prototypes[:, 0]).argmin(dim=1).tolist()
+    assert model.classify(logits).tolist() == nearest != logits[:, 0].argmax(dim=1).tolist()
+
+
+def test_the_radiuses_reach_the_logits_by_default():
+    model, targets = model_with_prototypes(0), torch.arange(12) % 3
+    logits = (model.prototypes[targets].detach() + 0.2 * random(1, 12, 1, 3)).requires_grad_()
+    losses = model.losses(logits, targets)
+    terms = model.radius_weight * losses["radius"], model.prototype_weight * model.omega * losses["prototype"]
+    radius, prototype = (torch.autograd.grad(term, logits, retain_graph=True)[0].norm() for term in terms)
+    assert radius > prototype / 10

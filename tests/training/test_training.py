@@ -8,10 +8,15 @@ import pytest
 import torch
 from torch import nn
 
+import ncd
 from ncd.core.arrays import read_arrays
+from ncd.datasets.split import read_split
 from ncd.errors import NcdError
+from ncd.features.settings import ModelParams, Recipe
 from ncd.training import clips
 from ncd.training.loop import TrainSettings, train
+from ncd.video.shards import Shards
+from ncd.workflow import paths
 from tests.running import contents, stage, wipe
 from tests.training import small_backbone
 
@@ -80,7 +85,7 @@ def test_chunks_give_the_whole_batchs_gradient(monkeypatch):
 
     def gradient(chunk_size):
         torch.manual_seed(0)
-        encoder = clips.BackboneEncoder(None, chunk_size)
+        encoder = clips.BackboneEncoder(ModelParams(), chunk_size)
         # Batch norm that is still learning takes its statistics by chunk.
         encoder.backbone.layers[1].eval()
         features = encoder(torch.randint(256, (7, 2, 16, 16, 3), dtype=torch.uint8))
@@ -90,6 +95,20 @@ def test_chunks_give_the_whole_batchs_gradient(monkeypatch):
     (whole, _), (chunked, largest) = gradient(None), gradient(3)
     assert largest == 3 and whole.abs().max() > 1e-3
     torch.testing.assert_close(chunked, whole)
+
+
+def test_a_backbone_learns_what_a_head_on_its_random_features_cannot(finished_project, monkeypatch):
+    monkeypatch.setattr(clips, "build_backbone", small_backbone.Network)
+    monkeypatch.setattr(clips, "_clip_format", lambda model: small_backbone.Network(model).clip_format)
+    shards, split = Shards(finished_project.root / paths.SHARDS), read_split(finished_project.root / paths.SPLIT)
+    views = {clip.key: clip.view for clip in split.train}
+    inputs = clips.ClipInputs(shards, list(views), Recipe(model=ModelParams(backbone="r2plus1d")), torch.device("cpu"))
+
+    def last_loss(rate):
+        settings = {"epochs": 6, "steps_per_epoch": 15, "batch_size": 16, "backbone_learning_rate": rate}
+        return ncd.MaxLogit(**settings).fit(inputs, list(views.values())).history_[-1]["total"]
+
+    assert last_loss(0.03) < 0.7 * last_loss(0.0)
 
 
 def test_a_loss_that_turns_nan_stops_training_with_one_line():

@@ -10,7 +10,7 @@ from dvc.repo import Repo
 
 import ncd
 from ncd.features.backbones.base import build_backbone
-from ncd.methods import method_class
+from ncd.methods import IMPORT_PATHS, method_class
 from ncd.workflow.check import known_sections
 from ncd.workflow.params import ParamsFile
 from tests.project import changed_params, stages_run
@@ -33,22 +33,26 @@ STALE = {
     "network.embedding_width": (32, {NEV_NCD}),
     "loss.lambda_var": (0.5, {NEV_NCD}),
     "views.lambda_adversary": (1.0, {NEV_NCD}),
-    "consensus.rounds": (1, set()),
-    "contrastive.temperature": (0.2, set()),
-    "uno.heads": (2, set()),
     "open_set.methods": (["podn", "energy"], {"open_set@energy", "evaluate"}),
     "rejection.false_reject_share": (0.2, {PODN, "open_world"}),
     "stream.clips_per_class": (5, {PODN}),
     "growth.steps": (5, {PODN}),
     "podn.omega": (2.0, {PODN}),
-    "odn.alpha": (0.1, set()),
-    "openmax.tail_size": (7, set()),
-    "neighbours.count": (1, set()),
-    "margin.use_unlabelled": (False, set()),
     "grouping.min_takes": (2, {"open_world"}),
     "open_world.suggestions": (3, {"open_world"}),
     "steps.layers": (3, {"steps"}),
     "timeline.folds": (3, {"timeline"}),
+}
+# The sections of methods that the project does not run, and the methods whose settings they change.
+OTHERS = {
+    "consensus.neighbours": (5, {"consensus", "spectral"}),
+    "contrastive.temperature": (0.2, {"contrastive", "supcon"}),
+    "uno.heads": (2, {"uno"}),
+    "simgcd.supervised_weight": (0.5, {"simgcd"}),
+    "odn.alpha": (0.1, {"odn"}),
+    "openmax.tail_size": (7, {"openmax"}),
+    "neighbours.count": (1, {"neighbours"}),
+    "margin.use_unlabelled": (False, {"margin"}),
 }
 
 
@@ -64,7 +68,7 @@ def stale_stages(project):
 
 def test_each_section_makes_exactly_its_stages_stale(project, monkeypatch):
     monkeypatch.chdir(project.root)
-    assert {name.split(".")[0] for name in STALE} == set(known_sections()) == set(changed_params({}))
+    assert {name.split(".")[0] for name in STALE | OTHERS} == set(known_sections()) == set(changed_params({}))
     assert stale_stages(project) == set()
     original = (project.root / "params.yaml").read_bytes()
     found = {}
@@ -78,6 +82,24 @@ def test_each_section_makes_exactly_its_stages_stale(project, monkeypatch):
     assert found == {name: stages for name, (_, stages) in STALE.items()}
 
 
+@pytest.mark.parametrize("name", OTHERS)
+def test_another_methods_section_reaches_that_method_alone(name):
+    value, expected = OTHERS[name]
+    before, after = (ParamsFile(sections=changed_params(changes)) for changes in ({}, {name: value}))
+    kinds = {method: method_class(method) for method in IMPORT_PATHS}
+    assert {m for m, kind in kinds.items() if before.method_settings(kind) != after.method_settings(kind)} == expected
+
+
+def test_a_headline_is_the_mean_of_runs_on_different_classes(finished_project):
+    runs = [run for run in finished_project.json("metrics/plots/runs.json") if run["method"] == "kmeans"]
+    first, second = (run["figures"]["acr"] for run in runs)
+    summary = finished_project.json("metrics/discovery.json")["kmeans"]
+    assert (summary["acr"], summary["acr_se"]) == pytest.approx(
+        ((first + second) / 2, abs(first - second) / 2), abs=1e-4
+    )
+    assert runs[0]["split"] != runs[1]["split"] and "float" in finished_project.json("metrics/data.json")["hardware"]
+
+
 def test_a_second_run_only_scans(project):
     assert stages_run(project.run("dvc", "repro").stdout) == {"scan"}
     assert project.run("git", "status", "--porcelain").stdout == ""
@@ -87,8 +109,10 @@ def test_the_metrics_have_their_fixed_names_and_the_plots_render(project):
     assert {"acr", "acc", "acc_all", "nmi", "ari", "silhouette"} <= set(
         project.json("metrics/discovery.json")["nev_ncd"]
     )
-    assert {"auroc", "f_score", "top1", "labels_per_class"} <= set(project.json("metrics/open_set.json")["podn"])
-    assert {"top1", "labels_per_class", "classes_found"} <= set(project.json("metrics/open_world.json"))
+    assert {"auroc", "auroc_se", "f_score", "top1", "labels_per_class"} <= set(
+        project.json("metrics/open_set.json")["podn"]
+    )
+    assert {"top1", "top1_se", "labels_per_class", "classes_found"} <= set(project.json("metrics/open_world.json"))
     plots = json.loads(project.run("dvc", "plots", "show", "--json").stdout)
     assert "errors" not in plots
     assert [len(plot[0]["content"]["data"]["values"]) > 0 for plot in plots["data"].values()] == [True] * 5

@@ -45,5 +45,5 @@ class Discovery(Method):
             raise InputError(f"{len(data.unlabelled)} unlabelled clips cannot form {self.novel_count} clusters")
 
     def _estimated_count(self, data: TrainingSet) -> int:
-        vectors = encode(data.inputs.new_encoder(data, self.whitening), data)
+        vectors = encode(data.inputs.new_encoder(data, self.between_views), data)
         return max(Clustering(vectors, data, ClusteringSettings(), None, self.random_state).cluster_count, 1)

@@ -18,14 +18,10 @@ from ncd.training.data import UNLABELLED, TrainingSet
 FOLDS = 5
 
 
-class Consensus(Discovery):
-    """Spectral clustering of performances, corrected from one group of footage to the next."""
+class Spectral(Discovery):
+    """Spectral clustering of performances (Ng, Jordan and Weiss 2001), and a classifier that learns the clusters."""
 
     n_neighbours: int = setting(10, "consensus.neighbours", ge=2)
-    rounds: int = setting(3, "consensus", ge=0)
-
-    def view_whitening_strength(self) -> float:
-        return self.whitening
 
     def build(self) -> None:
         self.classifier = KernelRidge(self.encoder.width)
@@ -35,9 +31,7 @@ class Consensus(Discovery):
         unlabelled = data.targets == UNLABELLED
         # Centring the unlabelled clips removes what all the new classes have in common.
         performances = Performances.of(vectors[unlabelled] - vectors[unlabelled].mean(dim=0), data.unlabelled)
-        clusters = self._first_clusters(performances)
-        for _ in range(self.rounds):
-            clusters = self._relabelled(performances, clusters)
+        clusters = self._clusters(performances)
         labels = data.targets.clone()
         labels[unlabelled] = len(self.classes) + clusters[performances.of_clip].to(labels.device)
         self.classifier.fit(vectors, labels, len(self.classes) + self.novel_count)
@@ -45,7 +39,7 @@ class Consensus(Discovery):
     def judge(self, features: torch.Tensor) -> Outputs:
         return {"logits": self.classifier(features)}
 
-    def _first_clusters(self, performances: Performances) -> torch.Tensor:
+    def _clusters(self, performances: Performances) -> torch.Tensor:
         sample = performances.sample()
         count = min(self.novel_count, len(sample))
         # More neighbours than a class has performances would link each to other classes.
@@ -55,6 +49,23 @@ class Consensus(Discovery):
         return (
             clusters if len(sample) == len(performances) else self._scores(performances, sample, clusters).argmax(dim=1)
         )
+
+    def _scores(self, performances: Performances, seen: np.ndarray, clusters: torch.Tensor) -> torch.Tensor:
+        return KernelRidge(self.encoder.width).fit(performances.vectors[seen], clusters, self.novel_count)(
+            performances.vectors
+        )
+
+
+class Consensus(Spectral):
+    """Spectral clustering, corrected from one group of footage to the next."""
+
+    rounds: int = setting(3, "consensus", ge=0)
+
+    def _clusters(self, performances: Performances) -> torch.Tensor:
+        clusters = super()._clusters(performances)
+        for _ in range(self.rounds):
+            clusters = self._relabelled(performances, clusters)
+        return clusters
 
     def _relabelled(self, performances: Performances, clusters: torch.Tensor) -> torch.Tensor:
         fold_of = np.unique(performances.groups, return_inverse=True)[1] % FOLDS
@@ -71,8 +82,3 @@ class Consensus(Discovery):
             judged = (3 * shown >= torch.bincount(clusters, minlength=self.novel_count))[clusters[inside]]
             relabelled[inside] = torch.where(judged, guesses, clusters[inside])
         return relabelled
-
-    def _scores(self, performances: Performances, seen: np.ndarray, clusters: torch.Tensor) -> torch.Tensor:
-        return KernelRidge(self.encoder.width).fit(performances.vectors[seen], clusters, self.novel_count)(
-            performances.vectors
-        )

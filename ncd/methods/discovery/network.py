@@ -12,6 +12,7 @@ from ncd.core.settings import setting
 from ncd.methods.base import Outputs, ScaledLinear
 from ncd.methods.clustering import centre_scores, kmeans_centres
 from ncd.methods.discovery.base import Discovery
+from ncd.methods.discovery.start import best_of_restarts, head_weights
 from ncd.training.data import UNLABELLED, TrainingSet, encode
 
 
@@ -44,7 +45,9 @@ class JointNetwork(Discovery):
 
     embedding_width: int = setting(1000, "network", ge=1)
     unlabelled_per_class: int = setting(10, "network", ge=2)
-    cluster_start_epochs: int = setting(10, "network", ge=0)
+    restarts: int = setting(32, "network", ge=0, le=1024)
+    cluster_start_epochs: int = setting(0, "network", ge=0)
+    warmup_epochs: int = setting(10, "network", ge=0)
 
     trains_encoder = True
 
@@ -81,6 +84,10 @@ class JointNetwork(Discovery):
         embeddings = self.embedding(self.encoder(inputs)).unflatten(0, (2, -1))
         return Batch(positions, clips, int((clips.labels != UNLABELLED).sum()), embeddings, self.head(embeddings))
 
+    def clustering_loss(self, logits: torch.Tensor) -> torch.Tensor:
+        """The method's own losses on unlabelled clips, from novel logits `[restarts, clips, clusters]`."""
+        raise NotImplementedError
+
     def discover(
         self, data: TrainingSet, step: DiscoveryStep, pretraining_epochs: int = 0, **extras: nn.Module
     ) -> None:
@@ -88,48 +95,73 @@ class JointNetwork(Discovery):
 
         A backbone that is being trained has no clusters to start from, until it has had some epochs on the labels.
         """
-        start_epochs = self.cluster_start_epochs
-        first = max(pretraining_epochs, 0 if self.encoder.is_frozen else start_epochs)
-        first = min(first, self.epochs // 2)
-        start = ClusterStart(data, range(start_epochs))
+        is_warm = self.encoder.is_frozen or not (self.cluster_start_epochs or self.restarts)
+        first = min(max(pretraining_epochs, 0 if is_warm else self.warmup_epochs), self.epochs // 2)
+        start = ClusterStart(data)
 
         def whole_step(epoch: int, generator: np.random.Generator) -> Losses:
             if epoch < first:
                 return self.supervised_step(data, generator)
+            if not start.is_chosen:
+                start.choose(self)
             batch, losses = step(epoch - first, generator)
-            taught = start(self, batch, epoch - first)
-            return losses | taught | {"total": losses["total"] + taught.get("start", 0)}
+            if epoch - first >= self.cluster_start_epochs:
+                return losses
+            taught = start.loss(batch, len(self.classes))
+            return losses | {"start": taught, "total": losses["total"] + taught}
 
         trained = nn.ModuleDict({**dict(self.named_children()), "start": start, **extras}).to(data.inputs.device)
         self.minimise(whole_step, data, trained)
+
+    def novel_outputs(self) -> tuple[nn.Module, torch.Tensor]:
+        """What leads from the embedding to the novel outputs that start from clusters, and their weights."""
+        assert isinstance(self.head, nn.Linear)
+        return nn.Identity(), self.head.weight[len(self.classes) :]
 
     def supervised_step(self, data: TrainingSet, generator: np.random.Generator) -> Losses:
         return total({"ce": self.run(data, self.draw(data, generator, unlabelled=False), generator).cross_entropy()})
 
 
 class ClusterStart(nn.Module):
-    """Teaches the novel outputs k-means' clusters for the first epochs of discovery.
+    """A module, so that a checkpoint holds it."""
 
-    Self-labelling losses lock in the first clustering they meet, so a random start gives a random result.
-    """
-
+    is_chosen: torch.Tensor
     clusters: torch.Tensor
 
-    def __init__(self, data: TrainingSet, epochs: range) -> None:
+    def __init__(self, data: TrainingSet) -> None:
         super().__init__()
-        self._data, self._epochs = data, epochs
+        self._data = data
+        self.register_buffer("is_chosen", torch.tensor(False))
         self.register_buffer("clusters", torch.full((len(data),), -1))
 
-    def forward(self, model: JointNetwork, batch: Batch, epoch: int) -> dict[str, torch.Tensor]:
-        if epoch not in self._epochs:
-            return {}
-        if self.clusters[0] < 0:
-            features = encode(model.encoder, self._data)
-            unlabelled = features[self._data.targets == UNLABELLED]
-            centres = kmeans_centres(unlabelled, model.novel_count, model.random_state)
-            self.clusters = centre_scores(features, centres).argmax(dim=1)
+    @torch.no_grad()
+    def choose(self, model: JointNetwork) -> None:
+        """k-means' clusters, which `loss` then teaches, or else the best restart's, which become the head's."""
+        self.is_chosen.fill_(True)
+        if not (model.cluster_start_epochs or model.restarts):
+            return
+        features, count = encode(model.encoder, self._data.unlabelled), model.novel_count
+        if model.cluster_start_epochs:
+            clusters = centre_scores(features, kmeans_centres(features, count, model.random_state)).argmax(dim=1)
+        else:
+            clusters = best_of_restarts(features, count, model.restarts, model.clustering_loss)
+            layers, weights = model.novel_outputs()
+            weights.copy_(head_weights(layers(model.embedding(features)), clusters, count))
+        self.clusters[self._data.targets == UNLABELLED] = clusters
+
+    def loss(self, batch: Batch, known_count: int) -> torch.Tensor:
         targets = self.clusters[batch.positions[batch.labelled_count :]].repeat(2)
-        return {"start": functional.cross_entropy(batch.unlabelled_logits[:, len(model.classes) :], targets)}
+        return functional.cross_entropy(batch.unlabelled_logits[:, known_count:], targets)
+
+
+class CosineHead(nn.Linear):
+    def __init__(self, width: int, outputs: int, temperature: float) -> None:
+        super().__init__(width, outputs, bias=False)
+        self._temperature = temperature
+
+    def forward(self, embeddings: torch.Tensor) -> torch.Tensor:
+        unit_weight = functional.normalize(self.weight, dim=1)
+        return functional.normalize(embeddings, dim=-1) @ unit_weight.T / self._temperature
 
 
 def total(terms: dict[str, torch.Tensor], weights: dict[str, float] | None = None) -> dict[str, torch.Tensor]:

@@ -40,7 +40,7 @@ class NevNcd(JointNetwork):
     view_whitening: float = setting(0.0, "views.whitening", ge=0)
 
     def view_whitening_strength(self) -> float:
-        return self.view_whitening
+        return self.between_views + self.view_whitening
 
     def learn(self, data: TrainingSet) -> None:
         other_views = OtherViews(data)
@@ -60,6 +60,9 @@ class NevNcd(JointNetwork):
 
         self.discover(data, step, adversary=adversary)
 
+    def clustering_loss(self, logits: torch.Tensor) -> torch.Tensor:
+        return self.lambda_h * entropy(logits) + self.lambda_var * self._variance(logits, 0)
+
     def loss_weights(self, epoch: int) -> dict[str, float]:
         """The λ of eq. 9 in an epoch counted from 0."""
         rising, falling = (0.2 + 0.5 * epoch, max(0, 1 - 0.01 * epoch) + 0.5) if self.schedule == "paper" else (1, 1)
@@ -76,7 +79,6 @@ class NevNcd(JointNetwork):
     def _losses(self, batch: Batch, generator: np.random.Generator) -> Losses:
         known_count = len(self.classes)
         logits = batch.unlabelled_logits
-        outputs = logits if self.variance_of == "logits" else logits.softmax(dim=1)
         return {
             "ce": batch.cross_entropy(),
             "cl": category_and_instance_contrast(
@@ -84,9 +86,13 @@ class NevNcd(JointNetwork):
             ),
             "nl": negative_learning(logits, known_count),
             "h": entropy(logits if self.entropy_over == "all" else logits[:, known_count:]),
-            "var": variance(outputs[:, known_count:], self.sharpening),
+            "var": self._variance(logits, known_count),
             "mse": consistency(*batch.embeddings[:, batch.labelled_count :]),
         }
+
+    def _variance(self, logits: torch.Tensor, known_count: int) -> torch.Tensor:
+        outputs = logits if self.variance_of == "logits" else logits.softmax(dim=-1)
+        return variance(outputs[..., known_count:], self.sharpening)
 
 
 def negative_learning(logits: torch.Tensor, known_count: int) -> torch.Tensor:
@@ -101,8 +107,8 @@ def negative_learning(logits: torch.Tensor, known_count: int) -> torch.Tensor:
 
 def entropy(logits: torch.Tensor) -> torch.Tensor:
     """Eq. 4."""
-    log_p = logits.log_softmax(dim=1)
-    return -(log_p.exp() * log_p).sum(dim=1).mean()
+    log_p = logits.log_softmax(dim=-1)
+    return -(log_p.exp() * log_p).sum(dim=-1).mean(dim=-1)
 
 
 def consistency(embeddings: torch.Tensor, copies: torch.Tensor) -> torch.Tensor:
@@ -116,8 +122,8 @@ def variance(novel_outputs: torch.Tensor, sharpening: float) -> torch.Tensor:
 
     The error is relative to that target, about 1/U, or it would vanish beside the other losses as U grows.
     """
-    faces = novel_outputs.shape[1]
+    faces = novel_outputs.shape[-1]
     if faces == 1:
         return novel_outputs.new_zeros(())
-    spread = (novel_outputs / sharpening).softmax(dim=1).var(dim=0, correction=0)
-    return (spread / ((faces - 1) / faces**2) - 1).square().mean()
+    spread = (novel_outputs / sharpening).softmax(dim=-1).var(dim=-2, correction=0)
+    return (spread / ((faces - 1) / faces**2) - 1).square().mean(dim=-1)

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ncd.core.settings import setting
 from ncd.methods.base import Outputs
-from ncd.methods.discovery.network import Batch, JointNetwork, Losses, total
+from ncd.methods.discovery.network import Batch, CosineHead, JointNetwork, Losses, total
 from ncd.training.data import TrainingSet
 
 PROJECTION_HIDDEN_WIDTH = 256
@@ -35,6 +35,9 @@ class UnoSingle(JointNetwork):
 
         self.discover(data, step)
 
+    def clustering_loss(self, logits: torch.Tensor) -> torch.Tensor:
+        return -(self._guesses(logits) * logits.log_softmax(dim=-1)).sum(dim=-1).mean(dim=-1)
+
     def unified_loss(self, logits: torch.Tensor, labels: torch.Tensor, swapped: bool) -> torch.Tensor:
         """One cross-entropy over all outputs, from logits `[2, clips, outputs]` whose first clips have `labels`.
 
@@ -42,10 +45,12 @@ class UnoSingle(JointNetwork):
         """
         targets, known_count = torch.zeros_like(logits), len(self.classes)
         targets[:, torch.arange(len(labels)), labels] = 1
-        cosines = logits[:, len(labels) :, known_count:] * self.temperature
-        guesses = sinkhorn(cosines, self.sinkhorn_epsilon, self.sinkhorn_iterations)
+        guesses = self._guesses(logits[:, len(labels) :, known_count:])
         targets[:, len(labels) :, known_count:] = guesses.flip(0) if swapped else guesses
         return functional.cross_entropy(logits.flatten(0, 1), targets.flatten(0, 1))
+
+    def _guesses(self, novel_logits: torch.Tensor) -> torch.Tensor:
+        return sinkhorn(novel_logits * self.temperature, self.sinkhorn_epsilon, self.sinkhorn_iterations)
 
     def _head_width(self) -> int:
         return len(self.classes) + self.novel_count
@@ -86,6 +91,11 @@ class Uno(UnoSingle):
         # By training loss, as the authors do, and never by accuracy.
         self.best_head.fill_(int(np.argmin([self.history_[-1][f"head_{at}"] for at in range(self.heads)])))
 
+    def novel_outputs(self) -> tuple[nn.Module, torch.Tensor]:
+        *layers, last = self.novel_heads[0].children()
+        assert isinstance(last, CosineHead)
+        return nn.Sequential(*layers), last.weight
+
     def judge(self, features: torch.Tensor) -> Outputs:
         outputs = super().judge(features)
         novel = self.novel_heads[int(self.best_head)](outputs["embedding"])
@@ -93,16 +103,6 @@ class Uno(UnoSingle):
 
     def _head_width(self) -> int:
         return len(self.classes)
-
-
-class CosineHead(nn.Linear):
-    def __init__(self, width: int, outputs: int, temperature: float) -> None:
-        super().__init__(width, outputs, bias=False)
-        self._temperature = temperature
-
-    def forward(self, embeddings: torch.Tensor) -> torch.Tensor:
-        unit_weight = functional.normalize(self.weight, dim=1)
-        return functional.normalize(embeddings, dim=-1) @ unit_weight.T / self._temperature
 
 
 @torch.no_grad()

@@ -1,12 +1,13 @@
 """The usual baselines: detectors that read class means, neighbours or logits, and one that has no detector."""
 
+import numpy as np
 import torch
 from torch.nn import functional
 
 from ncd.core.settings import setting
 from ncd.methods.base import Outputs
 from ncd.methods.open_set.base import Detector
-from ncd.methods.open_set.classifier import ClassifierDetector
+from ncd.methods.open_set.classifier import ClassifierDetector, balanced_draw
 from ncd.methods.oracle import Oracle
 from ncd.training.data import TrainingSet
 from ncd.training.statistics import nearest, unit_means
@@ -69,11 +70,16 @@ class ClosedSet(ClassifierDetector):
     def score_logits(self, logits: torch.Tensor) -> torch.Tensor:
         return logits.new_ones(len(logits))
 
+    def draw(self, labelled: TrainingSet, generator: np.random.Generator) -> TrainingSet:
+        """Balanced, as the other methods' tuning is, or its few clips of each new class would hardly be seen."""
+        drawn = balanced_draw(labelled.labels, -(-self.batch_size // len(self.classes)), generator)
+        return labelled[generator.permutation(drawn)[: self.batch_size]]
+
     def _train(self, data: TrainingSet) -> None:
         self.learn(data)
 
     def _learn_from_stream(self, data: TrainingSet, oracle: Oracle) -> None:
         for row in oracle.examples(self.labels_to_add_class, self.classes, self.random_state).tolist():
             data = data.with_label([row], str(oracle.ask(row)))
-        self._assemble(data.inputs.new_encoder(data), data.classes)
+        self._assemble(data.inputs.new_encoder(data, self.between_views), data.classes)
         self.to(data.inputs.device).learn(data)

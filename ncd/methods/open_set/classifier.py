@@ -71,9 +71,15 @@ class ClassifierDetector(Detector):
         """What the thresholds read, from logits `[B, branches, classes]`."""
         return {"score": self.score_logits(logits.mean(dim=1))}
 
+    def classify(self, logits: torch.Tensor) -> torch.Tensor:
+        return logits.mean(dim=1).argmax(dim=1)
+
     def judge(self, features: torch.Tensor) -> Outputs:
         logits = self.head(features)
-        return {"class": logits.mean(dim=1).argmax(dim=1), **self.evidence(logits)}
+        return {"class": self.classify(logits), **self.evidence(logits)}
+
+    def draw(self, labelled: TrainingSet, generator: np.random.Generator) -> TrainingSet:
+        return labelled.sample(self.batch_size, generator)
 
     def start_epoch(self, epoch: int, labelled: TrainingSet) -> None:
         """Called before each step of the first phase."""
@@ -94,7 +100,7 @@ class ClassifierDetector(Detector):
 
         def step(epoch: int, generator: np.random.Generator) -> dict[str, torch.Tensor]:
             self.start_epoch(epoch, labelled)
-            batch = labelled.sample(self.batch_size, generator)
+            batch = self.draw(labelled, generator)
             return self.losses(self.head(self.encoder(batch.augmented(generator))), batch.targets)
 
         self.minimise(step, labelled)
@@ -111,18 +117,22 @@ class ClassifierDetector(Detector):
             self.head.grow(mixture, self.allometry_ratio)
             self.classes = list(data.classes)
             self.make_room(self.head(features), targets)
-        by_class = np.argsort(labelled.labels, kind="stable")
-        sizes = np.bincount(labelled.labels)
-        starts = np.cumsum(sizes) - sizes
 
         def step(epoch: int, generator: np.random.Generator) -> dict[str, torch.Tensor]:
-            chosen = by_class[(starts + generator.integers(sizes, size=(self.labels_to_add_class, len(sizes)))).ravel()]
+            chosen = balanced_draw(labelled.labels, self.labels_to_add_class, generator)
             return self.losses(self.head(features[chosen]), targets[chosen])
 
         budget = self.budget(epochs=1, steps_per_epoch=self.growth_steps, learning_rate=self.growth_learning_rate)
         train(self, step, budget, len(labelled))
         with torch.no_grad():
             self.summarise(self.head(features), targets)
+
+
+def balanced_draw(labels: np.ndarray, per_class: int, generator: np.random.Generator) -> np.ndarray:
+    """Positions of equally many clips of each class, drawn with replacement."""
+    sizes = np.bincount(labels)
+    ranks = np.cumsum(sizes) - sizes + generator.integers(sizes, size=(per_class, len(sizes)))
+    return np.asarray(np.argsort(labels, kind="stable")[ranks.ravel()])
 
 
 def branch_cross_entropy(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:

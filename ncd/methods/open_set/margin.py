@@ -18,9 +18,6 @@ class Margin(ClassMean, ClusteringSettings):
 
     use_unlabelled: bool = setting(True, "margin")
 
-    def view_whitening_strength(self) -> float:
-        return self.whitening
-
     def learn(self, data: TrainingSet) -> None:
         # `means` uses labelled clips only, so a new action that is merged into a class cannot shift that class.
         super().learn(data)

@@ -40,11 +40,12 @@ class Podn(ClassifierDetector):
     prototype_weight: float = setting(0.1, "podn", ge=0)
     radius_weight: float = setting(0.01, "podn", ge=0)
     omega: float = setting(10.0, "podn", ge=0)
-    epsilon: float = setting(1.0, "podn", gt=0)
+    epsilon: float = setting(0.001, "podn", gt=0)
     warmup_share: float = setting(0.25, "podn", ge=0, lt=1)
     reject_factor: float | None = setting(None, "podn", gt=0, le=1)
     gap_factor: float | None = setting(None, "podn", ge=0)
     new_column: Literal["weighted_mean", "divided_by_n"] = setting("weighted_mean", "podn")
+    classify_by: Literal["distances", "logits"] = setting("distances", "podn")
 
     def build(self) -> None:
         super().build()
@@ -83,6 +84,11 @@ class Podn(ClassifierDetector):
 
     def evidence(self, logits: torch.Tensor) -> Outputs:
         return self.triplet.ratios(self._inverse_distances(logits))
+
+    def classify(self, logits: torch.Tensor) -> torch.Tensor:
+        if self.classify_by == "logits":
+            return super().classify(logits)
+        return self._inverse_distances(logits).mean(dim=1).argmax(dim=1)
 
     def calibrate(self, known: Outputs) -> None:
         share = self.false_reject_share

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,21 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
 from ncd.errors import NcdError
+from ncd.evaluation.runs import COUNTS
 from ncd.workflow.git import GitError, find_commit, git
+from ncd.workflow.pull_request.headlines import BETTER, NO_ESTIMATE, WITHIN_NOISE, WORSE, Headline, Side, compare
 from ncd.workflow.pull_request.lock import Stale, stale_stages
 
 # DVC's form: by file, then by name, the keys "old", "new" and, for numbers, "diff".
 Diff = Mapping[str, Mapping[str, Mapping[str, Any]]]
 
 MAX_CELL_CHARACTERS = 200
-# Three such tables fit in the 65,536 characters of a GitHub comment.
-MAX_TABLE_CHARACTERS = 20_000
+# Four such tables fit in the 65,536 characters of a GitHub comment.
+MAX_TABLE_CHARACTERS = 15_000
 
 
 def report(base: str, remote: str) -> tuple[list[Stale], str]:
-    """What is out of date in `dvc.lock`, and the Markdown of that and of `dvc params diff` and `dvc metrics diff`."""
+    """What is out of date in `dvc.lock`, and the Markdown of that and of the changes in params and metrics."""
     if not Path("dvc.yaml").is_file():
         raise NcdError("there is no dvc.yaml here; run `ncd pr` in the project's top folder")
     commit = _base_commit(base, remote)
@@ -32,10 +35,14 @@ def report(base: str, remote: str) -> tuple[list[Stale], str]:
             params, metrics = (kind.diff(a_rev=commit).get("diff", {}) for kind in (repo.params, repo.metrics))
     except DvcException as error:
         raise NcdError(f"DVC cannot read the project: {' '.join(str(error).split())}") from None
-    return stale, markdown(base, stale, params, metrics)
+    try:
+        headlines = headline_markdown(Side.read(commit), Side.read())
+    except (ValueError, TypeError, AttributeError) as error:
+        raise NcdError(f"a file in metrics/ is not as `evaluate` writes it ({error}); run `dvc repro`") from None
+    return stale, markdown(base, stale, params, metrics, headlines)
 
 
-def markdown(base: str, stale: Sequence[Stale], params: Diff, metrics: Diff) -> str:
+def markdown(base: str, stale: Sequence[Stale], params: Diff, metrics: Diff, headlines: str = "") -> str:
     """DVC's own `--md` is of no use here, because it leaves names and values unescaped."""
     if stale:
         rows = [[code(entry.stage), f"{code(entry.subject)} {entry.change}"] for entry in stale]
@@ -46,7 +53,43 @@ def markdown(base: str, stale: Sequence[Stale], params: Diff, metrics: Diff) -> 
     params_table = _table(["File", "Param", "Base", "This branch"], _rows(params, ["old", "new"]))
     metrics_table = _table(["File", "Metric", "Base", "This branch", "Change"], _rows(metrics, ["old", "new", "diff"]))
     against = f"against {code(base)}"
-    return "\n\n".join([*lock, f"### Params {against}", params_table, f"### Metrics {against}", metrics_table]) + "\n"
+    parts = [f"### Metrics {against}", headlines, f"### Params {against}", params_table]
+    if metrics:
+        parts += ["<details><summary>Every changed metric</summary>", metrics_table, "</details>"]
+    return "\n\n".join(filter(None, [*lock, *parts] if stale else [*parts, *lock])) + "\n"
+
+
+def headline_markdown(base: Side, branch: Side) -> str:
+    headlines = compare(base, branch)
+    changed = [each for each in headlines if each.before[each.figure] != each.after[each.figure]]
+    order = [WORSE, BETTER, NO_ESTIMATE, WITHIN_NOISE]
+    changed.sort(key=lambda each: order.index(each.verdict))
+    counts = Counter(each.verdict for each in changed) + Counter(unchanged=len(headlines) - len(changed))
+    tally = ", ".join(f"{name}: {count}" for name, count in counts.items())
+    parts = [f"**Headline figures.** {tally.capitalize() or 'The two sides have none in common'}."]
+    if base.hardware and branch.hardware and base.hardware != branch.hardware:
+        parts.append(
+            f"**The features came from different hardware:** {code(base.hardware)} on the base, and "
+            f"{code(branch.hardware)} on this branch. Its rounding alone moves the figures a little."
+        )
+    if changed:
+        parts.append(_table(["Method", "Figure", "Base", "This branch", "Change", "Verdict"], list(map(_row, changed))))
+        parts.append("Shares are in percent, and ± is the standard error. Noise is judged at 99%.")
+    if unpaired := dict.fromkeys(each.method for each in changed if not each.is_paired):
+        parts.append(f"Not compared run by run, for want of runs on the same splits: {', '.join(map(code, unpaired))}.")
+    return "\n\n".join(parts)
+
+
+def _row(headline: Headline) -> list[str]:
+    name, change, verdict = headline.figure, headline.change, headline.verdict
+
+    def shown(value: float, error: float | None, sign: str = "") -> str:
+        scale, digits = (1, 2) if name in COUNTS else (100, 1)
+        return f"{scale * value:{sign}.{digits}f}" + ("" if error is None else f" ± {scale * error:.{digits}f}")
+
+    sides = [shown(side[name], side.get(f"{name}_se")) for side in (headline.before, headline.after)]
+    marked = f"**{verdict}**" if change.exceeds_noise else verdict
+    return [code(headline.method), code(name), *sides, shown(change.difference, change.error, "+"), marked]
 
 
 def code(value: object) -> str:

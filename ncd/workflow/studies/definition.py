@@ -22,7 +22,7 @@ _OTHER_METRICS = {
         *("f_score_rejecting_all", "fpr_at_95_tpr", "oscr", "false_reject_share", "known_accuracy"),
         *("unknown_accuracy", "top1_old", "top1_new", "forgetting", "unknown_labels_per_class"),
     ),
-    OPEN_WORLD: (),
+    OPEN_WORLD: ("top1_with_rejection", "false_reject_share"),
 }
 METRICS = {task: (*headlines, *_OTHER_METRICS[task]) for task, (_, headlines) in HEADLINES.items()}
 

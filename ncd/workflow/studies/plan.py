@@ -10,6 +10,7 @@ from typing import Any
 from ncd.core.settings import suggestion
 from ncd.errors import NcdError
 from ncd.evaluation.results import Results
+from ncd.evaluation.runs import Run, standard_error, values_of
 from ncd.methods import BUILTIN, DISCOVERY, IMPORT_PATHS, OPEN_SET, OPEN_WORLD, is_import_path, method_class
 from ncd.methods.discovery.base import Discovery
 from ncd.workflow import paths
@@ -26,9 +27,9 @@ MISSING = object()
 
 @dataclass(frozen=True)
 class Measured:
-    """What a finished experiment gave, by method."""
+    """What a finished experiment gave."""
 
-    metrics: dict[str, dict[str, float]]
+    runs: list[Run]
     map_points: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     open_set: dict[str, Results] = field(default_factory=dict)
 
@@ -52,6 +53,7 @@ class Experiment:
 class Summary:
     mean: float
     spread: float | None  # the sample standard deviation, which one run does not have
+    error: float | None  # the mean's standard error
     runs: int
 
 
@@ -67,9 +69,18 @@ class PlannedRow:
     def finished(self) -> list[Measured]:
         return [experiment.measured for experiment in self.experiments if experiment.measured]
 
+    @property
+    def runs(self) -> list[Run]:
+        return [run for measured in self.finished for run in measured.runs if run.method == self.method]
+
     def summary(self, metric: str) -> Summary | None:
-        values = [value for run in self.finished if (value := run.metrics[self.method].get(metric)) is not None]
-        return Summary(fmean(values), stdev(values) if len(values) > 1 else None, len(values)) if values else None
+        if not (values := values_of(self.runs, metric)):
+            return None
+        splits = dict.fromkeys(run.split for run in self.runs if metric in run.figures)
+        # Runs on one split are alike, so more seeds of it must not pass for more splits.
+        means = [fmean(values_of((run for run in self.runs if run.split == split), metric)) for split in splits]
+        units = means if len(means) > 1 else values
+        return Summary(fmean(units), stdev(values) if len(values) > 1 else None, standard_error(units), len(values))
 
 
 @dataclass(frozen=True)

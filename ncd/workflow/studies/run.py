@@ -9,6 +9,7 @@ from typing import Any
 
 from ncd.errors import NcdError
 from ncd.evaluation.results import Results
+from ncd.evaluation.runs import RUNS_FILE, read_runs
 from ncd.methods import DISCOVERY, OPEN_SET, OPEN_WORLD, is_import_path
 from ncd.workflow import check, paths
 from ncd.workflow.params import ParamsFile
@@ -72,12 +73,9 @@ def check_experiments(plan: Plan) -> None:
 
 
 def read_measured(project: Path, experiment: Experiment) -> Measured:
-    def read(name: str) -> Any:
-        return json.loads((project / paths.METRICS / f"{name}.json").read_bytes())
-
-    points = read("plots/tsne")
+    points = json.loads((project / paths.METRICS / "plots/tsne.json").read_bytes())
     return Measured(
-        read(DISCOVERY) | read(OPEN_SET) | {OPEN_WORLD: read(OPEN_WORLD)},
+        read_runs((project / paths.METRICS / RUNS_FILE).read_bytes()),
         {name: [point for point in points if point["method"] == name] for name in experiment.methods_of(DISCOVERY)},
         {
             name: replace(Results.load(project / paths.OPEN_SET / name), keys=[], outputs={})

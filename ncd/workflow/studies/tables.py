@@ -19,20 +19,21 @@ NOT_SHARES = {*COUNTS, "unknown_labels_per_class", "nmi", "ari", "silhouette"}
 def write_tables(plan: Plan, figures: Sequence[Path], folder: Path) -> str:
     """Returns the Markdown."""
     summaries = [
-        [row.name, row.method, metric, round(found.mean, 6), found.spread and round(found.spread, 6), found.runs]
+        [row.name, row.method, metric, *map(_rounded, (found.mean, found.spread)), found.runs, _rounded(found.error)]
         for row in plan.rows
         for metric in _columns(plan, row.task)
         if (found := row.summary(metric))
     ]
-    write_csv(folder / "table.csv", ["row", "method", "metric", "mean", "spread", "runs"], summaries)
+    write_csv(folder / "table.csv", ["row", "method", "metric", "mean", "spread", "runs", "se"], summaries)
     runs = [
-        [row.name, row.method, experiment.name, metric, value]
+        [row.name, row.method, experiment.name, metric, value, run.split]
         for row in plan.rows
         for experiment in row.experiments
-        if experiment.measured
-        for metric, value in experiment.measured.metrics[row.method].items()
+        for run in (experiment.measured.runs if experiment.measured else [])
+        if run.method == row.method
+        for metric, value in run.figures.items()
     ]
-    write_csv(folder / "runs.csv", ["row", "method", "experiment", "metric", "value"], runs)
+    write_csv(folder / "runs.csv", ["row", "method", "experiment", "metric", "value", "split"], runs)
     experiments = {
         experiment.name: {"methods": list(experiment.methods)}
         | {key: value for key, value in experiment.changes.items() if (key, value) not in plan.shared.items()}
@@ -45,6 +46,10 @@ def write_tables(plan: Plan, figures: Sequence[Path], folder: Path) -> str:
     return text
 
 
+def _rounded(number: float | None) -> float | None:
+    return number and round(number, 6)
+
+
 def _columns(plan: Plan, task: str) -> Sequence[str]:
     return [metric for metric in plan.study.metrics if metric in METRICS[task]] or HEADLINES[task][1]
 
@@ -54,11 +59,7 @@ def _markdown(plan: Plan, figures: Sequence[Path]) -> str:
     parts = [f"# {_escaped(study.title or plan.name)}", study.notes.strip()]
     if plan.failed:
         parts.append(f"**Incomplete.** These experiments failed: {', '.join(plan.failed)}.")
-    repeats = f"{len(study.repeats)} repeats × " if len(study.repeats) > 1 else ""
-    parts.append(
-        f"Mean ± sample standard deviation over {repeats}{study.seeds} seed{'s' * (study.seeds > 1)}. "
-        f"Measured with {_protocol(plan)}."
-    )
+    parts.append(f"Mean ± standard error over the runs. Measured with {_protocol(plan)}.")
     if any(row.paper for row in plan.rows):
         parts.append(f"Columns marked *paper* are the authors' figures on their own data: {study.paper_data}.")
     tasks = dict.fromkeys(row.task for row in plan.rows)
@@ -87,10 +88,10 @@ def _table(rows: Sequence[PlannedRow], metrics: Sequence[str]) -> str:
     header = ["", *map(_heading, metrics), "runs", *(f"*paper* {_heading(metric)}" for metric in papers)]
     lines = [header, ["---", *["---:"] * (len(header) - 1)]]
     for row in rows:
-        count, planned = len(row.finished), len(row.experiments)
+        count, failed = len(row.runs), len(row.experiments) - len(row.finished)
         ours = [_cell(row.summary(metric), metric, count) for metric in metrics]
         theirs = [_escaped(str(row.paper.get(metric, ""))) for metric in papers]
-        lines.append([_escaped(row.name), *ours, str(count) if count == planned else f"{count} of {planned}", *theirs])
+        lines.append([_escaped(row.name), *ours, f"{count} ({failed} failed)" if failed else str(count), *theirs])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -101,7 +102,7 @@ def _heading(metric: str) -> str:
 def _cell(summary: Summary | None, metric: str, finished_runs: int) -> str:
     if summary is None:
         return "n/a"
-    numbers = [number for number in (summary.mean, summary.spread) if number is not None]
+    numbers = [number for number in (summary.mean, summary.error) if number is not None]
     text = " ± ".join(f"{number:.2f}" if metric in NOT_SHARES else f"{100 * number:.1f}" for number in numbers)
     return text if summary.runs == finished_runs else f"{text} (from {summary.runs})"
 

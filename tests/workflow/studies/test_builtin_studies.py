@@ -14,6 +14,7 @@ from ncd.workflow.studies.definition import builtin_studies, presets
 from ncd.workflow.studies.run import check_experiments
 
 PUBLIC_DATA_OF = {"ucf10": "ucf10", "ixmas": "ixmas", "views_ixmas": "ixmas", "scratch_ixmas": "ixmas"}
+PUBLIC_DATA_OF |= {"jhmdb": "jhmdb", "biisc": "biisc"}
 
 
 def check_sections(plan):

@@ -2,8 +2,9 @@ title: Every method on ixmas, over five choices of novel classes
 notes: Six classes of IXMAS. The subjects alba, amel and andreas are the test set.
 seeds: 1
 settings:
+  split.repeats: 1
   split.test_groups: [alba, amel, andreas]
-  discovery.methods: [consensus, nev_ncd, kmeans, uno, uno_single, supcon, contrastive, supervised]
+  discovery.methods: [consensus, nev_ncd, kmeans, spectral, simgcd, uno, uno_single, supcon, contrastive, supervised]
   open_set.methods: [margin, podn, odn, openmax, class_mean, neighbours, max_softmax, max_logit, energy, closed_set]
 rows:
   - {}                        # one for each method above

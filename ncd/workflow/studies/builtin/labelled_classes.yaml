@@ -1,5 +1,6 @@
 title: Static or dynamic labelled classes (NEV-NCD, Table 2)
 notes: Four of the demo's classes are labelled in every row, so that chance is the same.
+seeds: 1
 metrics: [acr, acc, acc_all]
 paper_data: their in-house recordings, R(2+1)D
 rows:

@@ -1,8 +1,9 @@
 title: Loss ablations, and departures from the printed equations (NEV-NCD, Table 2)
 notes: >
-  Rows marked eq. 9 have no consistency term and do not start from clusters, which would hide what each term does.
+  Rows marked eq. 9 have no consistency term and one random start, as in the paper.
   They keep cross-entropy, the contrastive term and the terms they name. The paper does not say which backbone its
   ablations used; its figure for all three terms is that of R(2+1)D.
+seeds: 1
 metrics: [acr, acc, acc_all]
 paper_data: their in-house recordings
 rows:
@@ -13,12 +14,18 @@ rows:
   - name: Entropy over the novel outputs
     method: nev_ncd
     settings: {loss.entropy_over: novel}
-  - name: No start from clusters
+  - name: No variance term
     method: nev_ncd
-    settings: {network.cluster_start_epochs: 0}
+    settings: {loss.lambda_var: 0}
+  - name: Started from k-means
+    method: nev_ncd
+    settings: {network.cluster_start_epochs: 10}
+  - name: One random start
+    method: nev_ncd
+    settings: {network.restarts: 0}
   - name: Eq. 9, negative + variance + entropy
     method: nev_ncd
-    settings: &eq9 {network.cluster_start_epochs: 0, loss.lambda_mse: 0}
+    settings: &eq9 {network.restarts: 0, loss.lambda_mse: 0}
     paper: {acr: 82.9, acc: 67.3}
   - name: Eq. 9, with eq. 8 as printed
     method: nev_ncd

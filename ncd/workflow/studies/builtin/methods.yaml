@@ -1,4 +1,5 @@
 title: Discovery methods (NEV-NCD, Table 1)
+seeds: 1
 metrics: [acr, acc, acc_all, nmi, ari]
 paper_data: UCF101 with 10 novel classes, R(2+1)D
 rows:
@@ -8,5 +9,7 @@ rows:
   - {name: Supervised only, method: supervised, paper: {acr: 92.6, acc: 16.4}}
   - {name: "Contrastive, fine-tuned", method: contrastive}
   - {name: UNO, method: uno}
+  - {name: SimGCD, method: simgcd}
+  - {name: Spectral clustering, method: spectral}
   - {name: k-means, method: kmeans}
   - {name: Consensus (ours), method: consensus}

@@ -14,7 +14,7 @@ settings:
   train.steps_per_epoch: 8
   train.batch_size: 12
   network.unlabelled_per_class: 6
-  network.cluster_start_epochs: 5
+  network.warmup_epochs: 5
   views.cross_view_positives: true
 rows:
   - {name: NEV-NCD, method: nev_ncd}

@@ -2,13 +2,15 @@ title: Views and view invariance (NEV-NCD, Tables 4 and 5)
 notes: >
   L and U are the views of the labelled and the unlabelled training clips; testing uses all views. VI is view
   invariance. The demo's wide, handheld and overhead views are the paper's v0, v1 and v2.
+seeds: 1
 metrics: [silhouette, acr, acc]
 paper_data: their in-house recordings, R(2+1)D
 settings: {split.labelled_views: null, split.unlabelled_views: null}
 rows:
   - name: L all, U all
     method: nev_ncd
-    settings: &plain {views.lambda_adversary: 0.0, views.cross_view_positives: false, views.whitening: 0.0}
+    settings: &plain
+      {features.between_views: 0.0, views.lambda_adversary: 0.0, views.cross_view_positives: false, views.whitening: 0.0}
     paper: {silhouette: 0.51, acr: 82.9, acc: 67.3}
   - name: L all, U all, VI
     method: nev_ncd

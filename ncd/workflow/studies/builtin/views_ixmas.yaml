@@ -8,7 +8,8 @@ settings:
 rows:
   - name: Without view invariance
     method: nev_ncd
-    settings: {views.lambda_adversary: 0.0, views.cross_view_positives: false, views.whitening: 0.0}
+    settings:
+      {features.between_views: 0.0, views.lambda_adversary: 0.0, views.cross_view_positives: false, views.whitening: 0.0}
   - name: With view invariance
     method: nev_ncd
     settings: {views.lambda_adversary: 1.0, views.cross_view_positives: true, views.whitening: 10.0}

@@ -1,5 +1,6 @@
 title: Constant loss weights and the number of negatives (NEV-NCD, Table 3)
 notes: The paper gives one range for each weight between 0.1 and 1, and no figures for the number of negatives.
+seeds: 1
 metrics: [acr, acc, acc_all]
 paper_data: their in-house recordings, SlowFast
 settings: {loss.schedule: constant, loss.lambda_nl: 1.0, loss.lambda_var: 1.0, loss.negatives: null}
