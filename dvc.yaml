@@ -140,10 +140,11 @@ stages:
     params: [data]
     deps: [
       data/scan/media.json, data/scan/answers.json, data/decode/bad_clips.json, data/split, data/shards/index.json,
-      data/scan/recordings/answers.json, data/steps/bad_recordings.json, data/methods/timeline,
+      data/scan/recordings/annotations.json, data/steps/bad_recordings.json, data/methods/timeline,
       data/methods/open_world, metrics/discovery.json, metrics/open_set.json,
       metrics/open_world.json, metrics/plots, stages/report.py,
-      ncd/core, ncd/video, ncd/datasets, ncd/evaluation, ncd/review
+      ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/methods, ncd/evaluation, ncd/review,
+      ncd/workflow/footage.py
     ]
     outs: [data/report]
 

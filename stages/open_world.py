@@ -1,10 +1,10 @@
 """Cluster the unlabelled clips, learn the names given to them, and save the model that `ncd predict` uses."""
 
+from ncd.core.files import read_document
 from ncd.datasets.split import read_split, read_truth
 from ncd.evaluation.results import MODEL_FILE, Results
 from ncd.methods import OPEN_WORLD
 from ncd.methods.model_parts import read_parts, write_parts
-from ncd.review.findings import Findings
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.stage import run_stage
@@ -14,12 +14,11 @@ def main(params: ParamsFile) -> None:
     if read_split(paths.SPLIT).train:
         from ncd.workflow.runs import open_task, run_open_world  # torch
 
-        answers, truth = read_truth(paths.ANSWERS), read_truth(paths.TRAINING_TRUTH)
+        answers, truth = read_document(paths.ANSWERS), read_truth(paths.TRAINING_TRUTH)
         with open_task(OPEN_WORLD, params) as (model, task):
             run_open_world(model, task, answers, truth, paths.OPEN_WORLD)
     else:
         Results().save(paths.OPEN_WORLD)
-        Findings([], [], [], []).save(paths.OPEN_WORLD)
     # One file is all that a user has to copy.
     if (of_recordings := paths.TIMELINE / MODEL_FILE).exists():
         of_clips = read_parts(paths.MODEL) if paths.MODEL.exists() else {}

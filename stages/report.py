@@ -1,48 +1,32 @@
-"""Write the page in which the discovered clusters are looked at and named."""
+"""Write a read-only copy of the review page, with the run's scores, for sharing."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 from ncd.core.files import read_document
+from ncd.datasets.answers import Answers
 from ncd.datasets.settings import DataParams
-from ncd.datasets.split import read_split, read_truth
+from ncd.datasets.split import read_truth
 from ncd.evaluation.left_out import TimelineResults
 from ncd.evaluation.results import Results
-from ncd.review.findings import Findings
-from ncd.review.inputs import ReportInputs
-from ncd.review.page import write_report
-from ncd.video.media import read_media
-from ncd.video.shards import Shards
+from ncd.review.board import Board
+from ncd.review.scores import TASKS, scores
+from ncd.review.snapshot import write_report
 from ncd.workflow import paths
+from ncd.workflow.footage import read_footage
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.stage import run_stage
 
 
 def main(params: ParamsFile) -> None:
-    data = params.read("data", DataParams)
-    write_report(read_inputs(data.labels, paths.user_path(data.root)), Shards(paths.SHARDS), paths.REPORT)
-    print(f"Open {paths.REPORT.as_posix()} in a browser")
-
-
-def read_inputs(labels_file: str, root: Path) -> ReportInputs:
-    tasks = ("discovery", "open_set")
-    return ReportInputs(
-        findings=Findings.load(paths.OPEN_WORLD),
-        media={clip.key: clip for clip in read_media(paths.MEDIA)},
-        labels_file=labels_file,
-        performances={clip.key: clip.performance for clip in read_split(paths.SPLIT).train},
-        labels=read_truth(paths.ANSWERS),
-        label_rows=[row for path in (paths.ANSWERS, paths.RECORDING_ANSWERS) for row in read_document(path)["rows"]],
-        bad_clips=[bad for path in (paths.BAD_CLIPS, paths.BAD_RECORDINGS) for bad in read_document(path)["clips"]],
-        bad_clips_file=paths.BAD_CLIPS.as_posix(),
-        open_world=Results.load(paths.OPEN_WORLD),
-        timeline=TimelineResults.load(paths.TIMELINE),
-        root=root,
-        truth=read_truth(paths.HELD_OUT_TRUTH),
-        metrics={task: _read_json(paths.METRICS / f"{task}.json") for task in ("open_world", *tasks)},
-        confusions={task: _read_json(paths.METRICS / f"plots/{task}_confusion.json") for task in tasks},
-    )
+    footage, findings = read_footage(params.read("data", DataParams))
+    board = findings and Board(findings, footage, Answers(**read_document(paths.ANSWERS)))
+    metrics = {task: _read_json(paths.METRICS / f"{task}.json") for task in ("open_world", *TASKS)}
+    confusions = {task: _read_json(paths.METRICS / f"plots/{task}_confusion.json") for task in TASKS}
+    figures = scores(Results.load(paths.OPEN_WORLD), read_truth(paths.HELD_OUT_TRUTH), metrics, confusions)
+    write_report(board, footage, TimelineResults.load(paths.TIMELINE), figures, paths.REPORT)
+    print(f"Run `ncd review` to watch and label the footage. {paths.REPORT.as_posix()} is a copy to share.")
 
 
 def _read_json(path: Path) -> Any:

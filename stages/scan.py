@@ -8,7 +8,7 @@ from ncd.core.fingerprint import fingerprint
 from ncd.core.hashes import content_hashes
 from ncd.core.machine import store_folder
 from ncd.datasets.clips import write_annotations
-from ncd.datasets.labels import apply_labels, label_recordings
+from ncd.datasets.labels import Nameable, apply_labels, label_recordings
 from ncd.datasets.labels_file import LabelsFile
 from ncd.datasets.layouts import read_dataset
 from ncd.datasets.recordings import annotate_recordings, separate, write_recordings
@@ -42,12 +42,13 @@ def main(params: ParamsFile) -> None:
     # First, because pulled frames tell whether a named video that has changed is still the same.
     refill_store(store)
     hashes = content_hashes(root, {row.path for row in footage.recordings}, store)
-    recordings, rows, labels = label_recordings(labels, root, annotate_recordings(footage, hashes, split), store)
+    annotated = annotate_recordings(footage, hashes, split)
+    recordings, _, labels = label_recordings(labels, root, annotated, store)
+    write_recordings(paths.RECORDING_ANNOTATIONS, annotated)
     write_recordings(paths.RECORDINGS, recordings)
     write_document(paths.RECORDING_FILES, paths={recording.key: recording.path for recording in recordings})
-    write_document(paths.RECORDING_ANSWERS, rows=rows)
     write_document(paths.RECORDING_WEIGHTS, files=weights_checksums(params.read("steps", StepParams).weights, store))
-    write_document(paths.ANSWERS, **apply_labels(labels, root, annotations, split, store)._asdict())
+    write_document(paths.ANSWERS, **vars(apply_labels(labels, root, Nameable.of(annotations, split), store).answers))
     write_document(paths.WEIGHTS_CHECKSUMS, files=weights_checksums(params.read("model", ModelParams).weights, store))
     for name in chain.from_iterable(params.method_names().values()):
         code = fingerprint([name.rpartition(".")[0]]) if is_import_path(name) else None

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ncd import __version__
-from ncd.cli.project import init, pr, prune, study
+from ncd.cli.project import init, pr, prune, review, study
 from ncd.cli.videos import flow, predict, scan, score
 from ncd.errors import one_line_errors
 
@@ -13,6 +13,7 @@ from ncd.errors import one_line_errors
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command(no_args_is_help=True)(scan)
 app.command(no_args_is_help=True)(init)
+app.command()(review)
 app.command(no_args_is_help=True)(flow)
 app.command(no_args_is_help=True)(predict)
 app.command(no_args_is_help=True)(score)

@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from ncd.errors import NcdError
-from ncd.workflow import paths
 
 
 def init(
@@ -35,8 +34,35 @@ def init(
         from ncd.workflow.project.create import create_project
 
         remarks = create_project(folder, videos and videos.expanduser())
-        remarks.append(f"Next: cd {shlex.quote(str(folder))} && dvc repro, then open {paths.REPORT}")
+        remarks.append(f"Next: cd {shlex.quote(str(folder))} && dvc repro && ncd review")
     echo("\n".join(remarks).encode(errors="replace").decode())
+
+
+def review(
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="On 127.0.0.1. 0 takes any free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page, or only print its address.")] = True,
+    vocabulary: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Names to suggest, one a line.  [default: vocabulary.txt, or ncd's own]"),
+    ] = None,
+) -> None:
+    """Watch, name and correct the project's footage in the browser.
+
+    Each act is saved to the labels file at once. `dvc repro` then builds the model that the page showed.
+    """
+    import threading
+    import webbrowser
+
+    from ncd.review.server import serve
+    from ncd.workflow.review import open_review
+
+    def announce(address: str) -> None:
+        echo(f"The page is at {address}\nLabels are saved as you go. Stop with Ctrl-C, then run `dvc repro`.")
+        if browser:
+            # A browser may not return until it is closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    serve(open_review(vocabulary), port, announce)
 
 
 def study(

@@ -3,20 +3,22 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from ncd.core.hashes import content_hashes
+from ncd.datasets.answers import Answers
 from ncd.datasets.clips import Annotation
 from ncd.datasets.labelled_time import FOREVER, LabelledSpan, flattened, refuse_rivals
-from ncd.datasets.labels_file import LabelRow, LabelsFile
+from ncd.datasets.labels_file import CLASS, CLIP, CLUSTER, UNSTATED, LabelRow, LabelsFile
 from ncd.datasets.names import IGNORED, ClassNames, means_no_class
 from ncd.datasets.recordings import Annotated
 from ncd.datasets.retagged import Change, same_pictures
-from ncd.datasets.scan import clip_key, span_of
+from ncd.datasets.scan import span_of
 from ncd.datasets.settings import SplitParams
 from ncd.datasets.spans import Span
 from ncd.datasets.split import assign_roles
@@ -29,13 +31,43 @@ logger = logging.getLogger(__name__)
 _WARNINGS_SHOWN = 10
 # A row that says more exactly what it means makes an exception to one that says less.
 _BY_KEY, _BY_SPAN, _BY_FILE = range(3)
-# Stands in a key for the hash of a file that is not there.
+# In the keys that earlier reports saved, it stands for the hash of a file that was not there.
 _NO_RECORDING = "0" * 20
 
 
-class Answers(NamedTuple):
-    labels: dict[str, str]  # by key
-    rows: list[dict[str, str]]  # the file in today's keys, so that the report can save it again and lose nothing
+@dataclass(frozen=True)
+class Nameable:
+    """A dataset's clips as the open-world loop sees them, by key. It holds no hidden label."""
+
+    paths: dict[str, str]  # of all the clips
+    labelled: dict[str, str]
+    unlabelled: set[str]
+
+    @classmethod
+    def of(cls, clips: list[Annotation], split: SplitParams) -> "Nameable":
+        roles = assign_roles(clips, split)
+        # In a benchmark the hidden classes and the mixed pool are shown as unlabelled, so they may be named too.
+        pooled = {clip.key for clip in roles.mixed_pool(split.mixed_pool_share)}
+        labelled = {clip.key: clip.label for clip in roles.labelled if clip.label and clip.key not in pooled}
+        return cls({c.key: c.path for c in clips}, labelled, {clip.key for clip in roles.training} - labelled.keys())
+
+    @cached_property
+    def by_recording(self) -> dict[str, list[str]]:
+        keys = defaultdict(list)
+        for key in self.paths:
+            keys[key.partition("_")[0]].append(key)
+        return dict(keys)
+
+
+class NamedClips(NamedTuple):
+    answers: Answers[str]
+    keys: dict[LabelRow, list[str]]  # the clips that each row covers
+
+
+class NamedTime(NamedTuple):
+    recordings: list[Annotated]  # with the spans that the file gives them
+    said: dict[LabelRow, tuple[str, LabelledSpan]]  # each row's recording, and its span there
+    rest: LabelsFile  # without the rows of recordings
 
 
 @dataclass
@@ -48,69 +80,54 @@ class _Target:
     remark: str = ""
 
 
-def apply_labels(file: LabelsFile, root: Path, clips: list[Annotation], split: SplitParams, store: Path) -> Answers:
+def apply_labels(file: LabelsFile, root: Path, clips: Nameable, store: Path) -> NamedClips:
     """The name of each clip that a row applies to. Other rows get a warning, and contradictory ones an error."""
     no_class = f"is no class, so this row names nothing; write a name, or {IGNORED}"
     warnings = {row: f"{row.label!r} {no_class}" for row in file.rows if means_no_class(row.label)}
-    rows = [row for row in file.rows if row.label and row not in warnings]
-    if not rows:
-        _warn(file, warnings)
-        return Answers({}, [])
-    roles = assign_roles(clips, split)
-    # In a benchmark the report shows hidden classes and the mixed pool as unlabelled, so they may be named too.
-    pooled = {clip.key for clip in roles.mixed_pool(split.mixed_pool_share)}
-    labelled = {clip.key: clip.label for clip in roles.labelled if clip.label and clip.key not in pooled}
-    unlabelled = {clip.key for clip in roles.training} - labelled.keys()
-    classes, names = ClassNames(labelled.values()), {}
+    rows = [row for row in file.rows if row.label and row.scope != CLASS and row not in warnings]
+    known = sorted(set(clips.labelled.values()))
+    renames = {old: new for old, new in file.renames().items() if old in known}
+    classes, names = ClassNames(renames.get(name, name) for name in known), {}
     for row in rows:
         with at_line(file.path, row.line):
             names[row] = classes.meaning(row.label)
     targets = _targets(rows, root, clips, store)
     covered = _covered(targets, names)
 
-    chosen: dict[str, LabelRow] = {}
+    chosen: dict[str, dict[str, LabelRow]] = {scope: {} for scope in (UNSTATED, CLIP, CLUSTER)}
     for row in sorted(rows, key=lambda row: targets[row].rank):
-        for key in unlabelled.intersection(covered[row]):
-            first = chosen.setdefault(key, row)
+        # Only a row that says that it means the clip corrects the dataset.
+        for key in (k for k in covered[row] if k in clips.unlabelled or (row.scope == CLIP and k in clips.labelled)):
+            first = chosen[row.scope].setdefault(key, row)
             if names[first] != names[row] and targets[first].rank == targets[row].rank:
                 raise NcdError(
                     f"{file.place(row)}: {row.path or row.key!r} is called {row.label!r} here and "
                     f"{first.label!r} on line {first.line}; keep one of the two"
                 )
-    labels = {key: names[chosen[key]] for key in sorted(chosen)}
-
-    paths = {clip.key: clip.path for clip in clips}
-    plain: dict[tuple[str, str, str], None] = {}
+    named = {scope: {key: names[own[key]] for key in sorted(own)} for scope, own in chosen.items()}
     for row, target in targets.items():
-        if reason := _why_unused(names[row], target, covered[row], labelled, labels):
+        if reason := _why_unused(names[row], target, covered[row], clips.labelled, named[row.scope]):
             warnings[row] = f"{row.path or row.key!r} {reason}, so this row is not used"
         elif target.remark or names[row] != row.label:
             warnings[row] = target.remark or f"{row.label!r} is taken as {names[row]!r}"
-        # The report saves a row for each named clip. A row of another shape would contradict a new name for them.
-        if named := [key for key in covered[row] if key in labels and target.rank != _BY_FILE]:
-            plain |= {(paths[key], labels[key], key): None for key in named}
-        else:
-            key = row.key or (clip_key(target.recording or _NO_RECORDING, *row.span) if any(row.span) else "")
-            found = paths[covered[row][0]] if covered[row] and not key else row.path
-            plain[found, row.label, key] = None
     _warn(file, warnings)
-    return Answers(labels, [dict(zip(("path", "label", "key"), row, strict=True)) for row in plain])
+    return NamedClips(Answers(named[UNSTATED], named[CLIP], named[CLUSTER], renames), covered)
 
 
-def label_recordings(
-    file: LabelsFile, root: Path, recordings: list[Annotated], store: Path
-) -> tuple[list[Annotated], list[dict[str, str]], LabelsFile]:
-    """The recordings with the spans that the file gives them, those rows in today's keys, and the file without them.
-
-    Where a row disagrees with the dataset, it is a correction, and holds.
-    """
+def label_recordings(file: LabelsFile, root: Path, recordings: list[Annotated], store: Path) -> NamedTime:
+    """Where a row disagrees with the dataset, it is a correction, and holds."""
+    renames = file.renames()
+    recordings = [
+        replace(each, spans=[span._replace(label=renames.get(span.label, span.label)) for span in each.spans])
+        for each in recordings
+    ]
     by_key = {recording.key: recording for recording in recordings}
-    named = [row for row in file.rows if row.label and not means_no_class(row.label)]
-    found = _recordings(named, root, set(by_key), store) if recordings else {}
+    named = [row for row in file.rows if row.label and row.scope != CLASS and not means_no_class(row.label)]
+    found = _recordings(named, root, by_key, store) if recordings else {}
     ours = {row: by_key[key] for row in named if (key := found.get(row, ("",))[0]) in by_key}
     classes = ClassNames(span.label for recording in recordings for span in recording.spans)
     ends = durations({each.key: root.resolve() / each.path for each in ours.values()}, store)
-    spans, rows, warnings = defaultdict(list), [], {}
+    spans, said, warnings = defaultdict(list), {}, {}
     for row, recording in ours.items():
         with at_line(file.path, row.line):
             name = classes.meaning(row.label)
@@ -119,42 +136,41 @@ def label_recordings(
         elif 0 < ends[recording.key].seconds <= (row.span.start or 0):
             warnings[row] = f"{recording.path!r} ends before {row.span.start:g} s, so this row is not used"
         else:
-            spans[recording.key].append(LabelledSpan(row.span.start or 0, row.span.end or FOREVER, name))
+            span = LabelledSpan(row.span.start or 0, row.span.end or FOREVER, name)
+            spans[recording.key].append(span)
+            said[row] = recording.key, span
             if remark := found[row][1] or (name != row.label and f"{row.label!r} is taken as {name!r}"):
                 warnings[row] = remark
-        rows.append({"path": recording.path, "label": name, "key": clip_key(recording.key, *row.span)})
     for key, own in spans.items():
         refuse_rivals(own, f"{file.path}: {by_key[key].path!r}")
     _warn(file, warnings)
     labelled = [replace(each, spans=flattened(each.spans, spans[each.key])) for each in recordings]
-    return labelled, rows, replace(file, rows=[row for row in file.rows if row not in ours])
+    return NamedTime(labelled, said, replace(file, rows=[row for row in file.rows if row not in ours]))
 
 
-def _targets(rows: list[LabelRow], root: Path, clips: list[Annotation], store: Path) -> dict[LabelRow, _Target]:
-    present = {clip.key for clip in clips}
-    by_recording = defaultdict(list)
-    for clip in clips:
-        by_recording[clip.recording].append(clip)
-    targets = {row: _Target(_BY_SPAN if row.key or any(row.span) else _BY_FILE) for row in rows}
-    for row, (recording, remark) in _recordings(rows, root, set(by_recording), store).items():
-        targets[row].recording, targets[row].remark = recording, remark
-
+def _targets(rows: list[LabelRow], root: Path, clips: Nameable, store: Path) -> dict[LabelRow, _Target]:
+    targets = {row: _Target(_BY_KEY, shares={row.key: 1.0}) for row in rows}
+    if not (others := [row for row in rows if row.key not in clips.paths]):
+        return targets
+    by_recording, found = clips.by_recording, _recordings(others, root, clips.by_recording, store)
     # Only a file's own length tells where its last clip ends.
-    needed = {targets[row].recording for row in rows if any(row.span) and row.key not in present} & by_recording.keys()
-    lengths = durations({name: root.resolve() / by_recording[name][0].path for name in needed}, store)
-    spans = {clip.key: span_of(clip.key) for name in needed for clip in by_recording[name]}
-    for row, target in targets.items():
-        keys = [row.key] if row.key in present else [clip.key for clip in by_recording.get(target.recording, ())]
-        if row.key in present or not any(row.span):
-            target.shares = dict.fromkeys(keys, 1.0)
-            target.rank = _BY_KEY if row.key in present else target.rank
-        else:
-            shares = ((key, _share(spans[key], row.span, lengths[target.recording].seconds)) for key in keys)
-            target.shares = {key: share for key, share in shares if share > 0}
+    needed = {name for row, (name, _) in found.items() if any(row.span) and name in by_recording}
+    lengths = durations({name: root.resolve() / clips.paths[by_recording[name][0]] for name in needed}, store)
+    spans = {key: span_of(key) for name in needed for key in by_recording[name]}
+    for row in others:
+        recording, remark = found.get(row, ("", ""))
+        shares = {
+            key: _share(spans[key], row.span, lengths[recording].seconds) if any(row.span) else 1.0
+            for key in by_recording.get(recording, ())
+        }
+        rank = _BY_SPAN if row.key or any(row.span) else _BY_FILE
+        targets[row] = _Target(rank, recording, {key: share for key, share in shares.items() if share > 0}, remark)
     return targets
 
 
-def _recordings(rows: list[LabelRow], root: Path, known: set[str], store: Path) -> dict[LabelRow, tuple[str, str]]:
+def _recordings(
+    rows: list[LabelRow], root: Path, known: Container[str], store: Path
+) -> dict[LabelRow, tuple[str, str]]:
     """The content hash that each row means, and a remark. A path is matched by content, so any copy or link will do."""
     found = {row: (name, "") for row in rows if (name := row.key.partition("_")[0]) in known}
     files, folder = {}, root.resolve()
@@ -162,7 +178,7 @@ def _recordings(rows: list[LabelRow], root: Path, known: set[str], store: Path) 
         if row not in found:
             with suppress(NcdError):
                 files[row] = find_file(row.path, str(folder))
-    hashes = content_hashes(root, set(files.values()), store)
+    hashes = content_hashes(root, set(files.values()), store) if files else {}
     changes = {
         row: Change(row.key, folder / path, hashes[path])
         for row, path in files.items()
@@ -185,12 +201,13 @@ def _share(clip: Span, row: Span, file_seconds: float) -> float:
 
 def _covered(targets: Mapping[LabelRow, _Target], names: Mapping[LabelRow, str]) -> dict[LabelRow, list[str]]:
     """The clips that each row names: those of which its name covers more than half."""
-    by_span: dict[tuple[str, str, int], dict[Span, float]] = defaultdict(dict)
+    by_span: dict[tuple[str, str, int, str], dict[Span, float]] = defaultdict(dict)
     for row, target in targets.items():
         for key, share in target.shares.items():
-            by_span[key, names[row], target.rank][row.span] = share
+            by_span[key, names[row], target.rank, row.scope][row.span] = share
+    is_covered = {claim: round(sum(shares.values()), 6) > 0.5 for claim, shares in by_span.items()}
     return {
-        row: [key for key in target.shares if round(sum(by_span[key, names[row], target.rank].values()), 6) > 0.5]
+        row: [key for key in target.shares if is_covered[key, names[row], target.rank, row.scope]]
         for row, target in targets.items()
     }
 

@@ -1,1 +1,1 @@
-"""The report: one HTML file in which a person looks at the discovered clusters and names them."""
+"""The page in which people watch, name and correct clips: served live, or saved as the report."""

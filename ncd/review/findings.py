@@ -1,59 +1,38 @@
-"""What the open-world loop found among the clips, which are named by key."""
+"""What the `open_world` stage leaves for the page, so that this starts at once and trains nothing again."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from ncd.core.files import read_document, write_document
+import numpy as np
 
-FINDINGS_FILE = "findings.json"
-FINDINGS_FORMAT = 2
+from ncd.core.arrays import read_arrays, write_arrays
+from ncd.methods.open_world.sorting import Sorting
 
-
-@dataclass(frozen=True)
-class Cluster:
-    """A set of clips that had no label in the dataset and belong to no known class."""
-
-    name: str | None  # the user's, which may be IGNORED or that of another cluster or of a known class
-    clips: list[str]  # from the most typical to the most doubtful
-    nearest_known: str | None
-    similarity: float  # the cosine between its mean and that class's
+FINDINGS_FILE = "findings.safetensors"
 
 
-@dataclass(frozen=True)
-class KnownClass:
-    name: str
-    labelled: int
-    recognised: list[str]  # unlabelled clips taken for this class, from the most typical to the most doubtful
-
-
-@dataclass(frozen=True)
-class Point:
-    """A clip on the map."""
-
-    key: str
-    x: float
-    y: float
-    component: int  # an index into the known classes followed by the clusters
-    labelled: bool
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Findings:
-    known: list[KnownClass]
-    clusters: list[Cluster]  # largest first
-    suggestions: list[str]  # the clips most worth labelling next, best first
-    points: list[Point]
+    keys: list[str]  # of the training clips
+    sorting: Sorting
+    left_out_classes: np.ndarray  # see `OpenWorld.left_out_classes`
+    points: np.ndarray  # `[clips, 2]`: the first clips' places on the map
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {key: row for row, key in enumerate(self.keys)}
 
     def save(self, folder: Path) -> None:
-        write_document(folder / FINDINGS_FILE, FINDINGS_FORMAT, **asdict(self))
+        fields = {name: getattr(self.sorting, name) for name in Sorting.__dataclass_fields__}
+        fields |= {"keys": self.keys, "left_out_classes": self.left_out_classes, "points": self.points}
+        arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+        header = {name: fields[name] for name in fields if name not in arrays}
+        write_arrays(folder / FINDINGS_FILE, arrays, **header)
 
     @classmethod
     def load(cls, folder: Path) -> "Findings":
-        # By position, because format 1 has the same fields under other names.
-        known, clusters, suggestions, points = read_document(folder / FINDINGS_FILE, FINDINGS_FORMAT).values()
-        return cls(
-            [KnownClass(*fields.values()) for fields in known],
-            [Cluster(*fields.values()) for fields in clusters],
-            suggestions,
-            [Point(*fields.values()) for fields in points],
-        )
+        arrays, header = read_arrays(folder / FINDINGS_FILE)
+        fields = header | arrays
+        sorting = Sorting(**{name: fields[name] for name in Sorting.__dataclass_fields__})
+        return cls(fields["keys"], sorting, fields["left_out_classes"], fields["points"])

@@ -1,47 +1,44 @@
-"""Clips as pictures inside the page. A preview is a strip of frames that the style sheet steps through."""
-
-import base64
-from dataclasses import dataclass
+"""Previews. Each is a strip of frames that the style sheet steps through."""
 
 import cv2
 import numpy as np
 
+from ncd.review.footage import Footage
 from ncd.video.clip import Clip, encode_frame
+from ncd.video.decode import decode_clips
+from ncd.video.process import Segment, VideoError
+from ncd.video.sampling import DecodeParams
 
-JPEG_QUALITY = 72
-# Width in pixels and number of frames, from the best preview to the smallest.
-PREVIEW_GRADES = ((176, 20), (144, 12), (128, 8), (96, 6), (64, 4))
-STILL_WIDTH = 96
+FRAMES, WIDTH, JPEG_QUALITY = 16, 224, 72
 BAR_GREY = 24
+# An answer also stands for this much on either side of its moment, so that is what the preview shows.
+AROUND_SECONDS = 1.0
+MOMENT_SAMPLING = DecodeParams(snippets=FRAMES // 2, snippet_frames=2, step_seconds=0.15, short_side=180)
 
 
-@dataclass(frozen=True)
-class Picture:
-    url: str
-    frames: int
+def preview(footage: Footage, key: str, width: int = WIDTH) -> bytes:
+    """A JPEG of a clip, or of a span of a recording."""
+    segment = footage.segment(key)
+    clip = _decoded(segment) if key not in footage.clips.paths else _stored(footage, key)
+    positions = np.linspace(0, clip.frame_count - 1, FRAMES).round().astype(int)
+    frames = [_letterboxed(clip.frame(at), width, width * 3 // 4) for at in positions]
+    return encode_frame(np.concatenate(frames, axis=1), JPEG_QUALITY)
 
 
-def preview(clip: Clip, max_bytes: int) -> Picture:
-    """The best grade that fits in `max_bytes`, or else the smallest."""
-    for width, frames in PREVIEW_GRADES:
-        positions = np.unique(np.linspace(0, clip.frame_count - 1, frames).round().astype(int))
-        picture = _strip(clip, positions.tolist(), width)
-        if len(picture.url) <= max_bytes:
-            break
-    return picture
+def _stored(footage: Footage, key: str) -> Clip:
+    try:
+        return footage.shards[key]
+    except KeyError:
+        raise VideoError("it could not be decoded") from None
 
 
-def still(clip: Clip) -> Picture:
-    return _strip(clip, [clip.frame_count // 2], STILL_WIDTH)
-
-
-def data_url(image: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
-
-
-def _strip(clip: Clip, positions: list[int], width: int) -> Picture:
-    strip = np.concatenate([_letterboxed(clip.frame(at), width, width * 3 // 4) for at in positions], axis=1)
-    return Picture(data_url(encode_frame(strip, JPEG_QUALITY), "jpeg"), len(positions))
+def _decoded(moment: Segment) -> Clip:
+    start, end = max((moment.start_seconds or 0) - AROUND_SECONDS, 0), moment.end_seconds
+    around = Segment(moment.path, start or None, end and end + AROUND_SECONDS)
+    (members,) = decode_clips([("moment", around)], MOMENT_SAMPLING)
+    if not isinstance(members, bytes):
+        raise members
+    return Clip(members)
 
 
 def _letterboxed(frame: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -1,25 +1,29 @@
-"""What the report shows of uncut recordings: the questions, and timelines beside their annotations."""
+"""Uncut recordings on the page: their labels at once, and their timelines as soon as the model has learned."""
 
-from collections import Counter
-from pathlib import Path
-from typing import Any
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from ncd.core.parallel import map_batches
-from ncd.datasets.names import natural_order
-from ncd.datasets.scan import clip_key
-from ncd.evaluation.left_out import PROTOCOLS, TimelineResults
-from ncd.review.pictures import data_url, preview
-from ncd.video.clip import Clip
-from ncd.video.decode import CLIPS_PER_PROCESS, decode_clips
-from ncd.video.process import Segment
-from ncd.video.sampling import DecodeParams
+import numpy as np
 
-MAX_ETHOGRAMS = 12
-# An answer also stands for this much on either side of its moment, so that is what the preview shows.
-AROUND_SECONDS = 1.0
-PREVIEW_SAMPLING = DecodeParams(snippets=10, snippet_frames=2, step_seconds=0.12, short_side=180)
-PREVIEW_BYTES = 200_000
+from ncd.datasets.labelled_time import NO_LABEL, LabelledSpan, flattened
+from ncd.datasets.recordings import Annotated
+from ncd.datasets.scan import clip_key, span_of
+from ncd.errors import NcdError
+from ncd.evaluation.left_out import PROTOCOLS, Segment, TimelineResults
+from ncd.review.board import Json, paged
+from ncd.review.footage import Footage, NotFoundError
+from ncd.review.reading import Reading
+
+if TYPE_CHECKING:
+    from ncd.features.steps.table import Steps
+
 MOMENT_SECONDS = 1.5
+PAGE_MOMENTS, SIMILAR_MOMENTS, MIN_STEPS_APART = 24, 48, 8
+APPEARANCE_WEIGHT = 0.5
+STEPS_AT_ONCE = 4096
 REASONS = {
     "recurring": "Recurs often",
     "novel": "Unlike the labels",
@@ -28,64 +32,166 @@ REASONS = {
 }
 
 
-def recordings_section(results: TimelineResults, root: Path) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """What the template takes, and the questions' previews by key, as the scripts take them."""
-    if not results.recordings:
-        return {}, {}
-    from ncd.evaluation.ethogram import ethogram_png  # matplotlib
-
-    previews = _previews(results.questions, root)
-    shown = sorted(results.recordings, key=lambda each: not each.annotated)[:MAX_ETHOGRAMS]
-    labels = results.classes or sorted({s.label for each in shown for s in each.predicted}, key=natural_order)
-    ethograms = {}
-    for each in shown:
-        annotated, predicted = each.recording
-        tracks = {"predicted": predicted} | ({"labelled": annotated} if annotated else {})
-        ethograms[each.path] = data_url(ethogram_png(tracks, labels, each.path), "png")
-    spans = [span for each in results.scored for span in each.annotated]
-    holders = Counter(label for each in results.scored for label in {span.label for span in each.annotated})
-    section = {
-        "count": len(results.recordings),
-        "minutes": sum(each.seconds for each in results.recordings) / 60,
-        "questions": [
-            (key, REASONS[asked["reason"]], asked["guess"])
-            for asked in results.questions
-            if (key := _key(asked)) in previews
-        ],
-        "classes": results.classes,
-        "scores": results.scores(),
-        "protocol": PROTOCOLS.get(results.protocol),
-        "by_moments": 2 * sum(end - start <= MOMENT_SECONDS for start, end, _ in spans) > len(spans),
-        "lone_classes": [name for name, count in holders.items() if count == 1 and results.protocol == "groups"],
-        "ethograms": ethograms,
-    }
-    return section, previews
+@dataclass(frozen=True)
+class Learned:
+    recordings: list[Annotated]
+    results: TimelineResults
+    predicted: dict[str, list[Segment]]  # by key; the clusters, while no time is labelled
 
 
-def _key(question: dict[str, Any]) -> str:
-    return clip_key(question["key"], question["start_seconds"], question["end_seconds"])
+class Timelines:
+    """Learning takes seconds, so it runs beside the server. Acts that come meanwhile are learned together."""
+
+    def __init__(
+        self, footage: Footage, load: Callable[[], Mapping[str, "Steps"]], learn: Callable[[list[Annotated]], Learned]
+    ) -> None:
+        self._footage, self._load, self._learn = footage, load, learn
+        self._lock = threading.Lock()
+        self._wanted: list[Annotated] | None = None
+        self._learned: Learned | None = None
+        self._changed: list[tuple[str, LabelledSpan, str]] = []
+        self._is_learning, self._rounds, self._problem = False, 0, ""
+
+    @cached_property
+    def _steps(self) -> Mapping[str, "Steps"]:
+        return self._load()
+
+    def status(self, reading: Reading, start: bool = False) -> Json:
+        """Once started, it follows the labels."""
+        with self._lock:
+            if (start or self._wanted) and reading.time.recordings != self._wanted:
+                self._wanted = reading.time.recordings
+                if not self._is_learning:
+                    self._is_learning = True
+                    threading.Thread(target=self._work, daemon=True).start()
+            return {
+                "isLearning": self._is_learning,
+                "round": self._rounds,
+                "problem": self._problem,
+                "changedSeconds": sum(span.end_seconds - span.start_seconds for _, span, _ in self._changed),
+            }
+
+    def overview(self, reading: Reading) -> Json:
+        self.status(reading, start=True)
+        learned = self._learned or Learned([], TimelineResults(), {})
+        said: dict[str, list[LabelledSpan]] = {key: [] for key in self._steps}
+        for key, span in reading.time.said.values():
+            said.setdefault(key, []).append(span)
+        tracks = [
+            {
+                "key": each.key,
+                "caption": self._footage.caption(each.key),
+                "seconds": float(self._steps[each.key].seconds[-1, 1]),
+                "isHeldOut": each.is_held_out,
+                "labelled": [] if each.is_held_out else each.spans,
+                "said": flattened(said[each.key]),
+                "predicted": learned.predicted.get(each.key, []),
+            }
+            for each in reading.time.recordings
+            if each.key in self._steps
+        ]
+        hidden = {s.label for each in reading.time.recordings for s in each.spans} - set(reading.recording_classes)
+        return summary(learned.results, self._footage, hidden) | {"tracks": tracks}
+
+    def changed(self, page: int) -> Json:
+        def moments(part: slice) -> list[Json]:
+            return [moment(self._footage, key, *span, f"was {old}") for key, span, old in self._changed[part]]
+
+        return paged(len(self._changed), page, PAGE_MOMENTS, moments)
+
+    def like(self, key: str, page: int) -> Json:
+        """The moments most like a span, none of them next to another."""
+        if key[:20] not in self._steps:
+            raise NotFoundError("the project has no such recording")
+        steps, (start, end) = self._steps[key[:20]], span_of(key)
+        inside = np.flatnonzero((steps.seconds[:, 1] > (start or 0)) & (steps.seconds[:, 0] < (end or np.inf)))
+        if not len(inside):
+            raise NcdError("the recording has no frames in that span")
+        example, found = self._space.vectors(steps, inside[:STEPS_AT_ONCE]).mean(axis=0), []
+        for name, other in self._steps.items():
+            chunks = np.split(np.arange(len(other)), range(STEPS_AT_ONCE, len(other), STEPS_AT_ONCE))
+            distances = np.concatenate([np.square(self._space.vectors(other, c) - example).sum(axis=1) for c in chunks])
+            if other is steps:
+                distances[max(inside[0] - MIN_STEPS_APART, 0) : inside[-1] + MIN_STEPS_APART] = np.inf
+            for _ in range(SIMILAR_MOMENTS):
+                if np.isfinite(distances[best := int(distances.argmin())]):
+                    found.append((distances[best], name, *other.seconds[best].tolist()))
+                    distances[max(best - MIN_STEPS_APART, 0) : best + MIN_STEPS_APART] = np.inf
+        found, predicted = sorted(found)[:SIMILAR_MOMENTS], self._learned.predicted if self._learned else {}
+
+        def moments(part: slice) -> list[Json]:
+            return [
+                moment(self._footage, name, first, last, _labels_at(predicted.get(name, []), np.array([first]))[0])
+                for _, name, first, last in found[part]
+            ]
+
+        return paged(len(found), page, PAGE_MOMENTS, moments)
+
+    @cached_property
+    def _space(self) -> Any:
+        from ncd.methods.timeline.space import StepSpace
+
+        return StepSpace.fit(list(self._steps.values()), APPEARANCE_WEIGHT)
+
+    def _work(self) -> None:
+        is_learning = True
+        while is_learning:
+            wanted, learned, changed, problem = self._wanted or [], self._learned, [], ""
+            try:
+                learned = self._learn(wanted)
+                changed = self._differences(self._learned, learned) if self._learned else []
+            except Exception as error:  # The page would otherwise wait for ever.
+                problem = f"The model of recordings could not learn: {error}"
+            with self._lock:
+                self._learned, self._changed, self._problem = learned, changed, problem
+                self._rounds += 1
+                self._is_learning = is_learning = wanted is not self._wanted
+
+    def _differences(self, old: Learned, new: Learned) -> list[tuple[str, LabelledSpan, str]]:
+        """The unlabelled time whose prediction changed, the longest first, each with its earlier one."""
+        changed = []
+        for before, after in zip(old.recordings, new.recordings, strict=True):
+            if after.key in new.predicted:
+                seconds = self._steps[after.key].seconds
+                layers = (old.predicted.get(after.key, []), new.predicted[after.key], before.spans, after.spans)
+                was, now, *labelled = (_labels_at(spans, seconds.mean(axis=1)) for spans in layers)
+                steps = np.flatnonzero((was != now) & np.all([own == NO_LABEL for own in labelled], axis=0))
+                for start, end, label in flattened(LabelledSpan(*seconds[at].tolist(), now[at]) for at in steps):
+                    earlier = was[np.searchsorted(seconds[:, 0], start)] or "unnamed"
+                    changed.append((after.key, LabelledSpan(start, end, label), earlier))
+        return sorted(changed, key=lambda change: change[1].start_seconds - change[1].end_seconds)
 
 
-def _previews(questions: list[dict[str, Any]], root: Path) -> dict[str, dict[str, Any]]:
-    """A question whose frames cannot be read any more has none."""
-    segments = [
-        (
-            _key(asked),
-            Segment(
-                root / asked["path"],
-                max(asked["start_seconds"] - AROUND_SECONDS, 0) or None,
-                asked["end_seconds"] + AROUND_SECONDS,
-            ),
-        )
-        for asked in questions
+def summary(results: TimelineResults, footage: Footage, hidden: Collection[str] = ()) -> Json:
+    """The questions, and how far to trust a timeline. The `hidden` classes are not named."""
+    spans, scores = [span for each in results.scored for span in each.annotated], results.scores()
+    questions = [
+        moment(footage, each["key"], each["start_seconds"], each["end_seconds"], each["guess"], REASONS[each["reason"]])
+        for each in results.questions
     ]
-    clips = map_batches(lambda batch: decode_clips(batch, PREVIEW_SAMPLING), segments, CLIPS_PER_PROCESS)
     return {
-        _key(asked): {
-            "path": asked["path"],
-            "span": f"at {asked['start_seconds']:g} s",
-            **vars(preview(Clip(members), PREVIEW_BYTES)),
-        }
-        for asked, members in zip(questions, clips, strict=True)
-        if isinstance(members, bytes)
+        "hasModel": bool(results.classes),
+        "questions": questions,
+        "scores": scores
+        and {
+            **asdict(scores.timeline),
+            "classes": {name: asdict(each) for name, each in scores.timeline.classes.items() if name not in hidden},
+            "baseline": scores.baseline.accuracy,
+            "commonest": "one class" if scores.commonest_class in hidden else scores.commonest_class,
+            "beatsBaseline": scores.beats_baseline,
+            "protocol": PROTOCOLS[results.protocol],
+            "byMoments": 2 * sum(end - start <= MOMENT_SECONDS for start, end, _ in spans) > len(spans),
+        },
     }
+
+
+def moment(footage: Footage, recording: str, start: float, end: float, guess: str | None, note: str = "") -> Json:
+    key = clip_key(recording, start, end)
+    place = {"key": key, "caption": footage.caption(key), "recording": recording, "start": start, "end": end}
+    return place | {"title": guess or "", "origin": "inferred", "note": note}
+
+
+def _labels_at(spans: Sequence[LabelledSpan] | Sequence[Segment], seconds: np.ndarray) -> np.ndarray:
+    at = np.searchsorted([span.start_seconds for span in spans], seconds, side="right") - 1
+    ends = np.array([*(span.end_seconds for span in spans), -np.inf])
+    return np.array([*(span.label for span in spans), NO_LABEL], object)[np.where(seconds < ends[at], at, -1)]

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+VOCABULARY = Path("vocabulary.txt")
 CODE = Path("data/code")
 METHOD_SETTINGS = Path("data/settings")
 DEMO = Path("data/demo")
@@ -17,7 +18,7 @@ RECORDINGS = Path("data/scan/recordings/spans.json")
 RECORDING_FILES = Path("data/scan/recordings/files.json")
 RECORDING_RETRIES = Path("data/scan/recordings/retries.json")
 RECORDING_WEIGHTS = Path("data/scan/recordings/weights.json")
-RECORDING_ANSWERS = Path("data/scan/recordings/answers.json")
+RECORDING_ANNOTATIONS = Path("data/scan/recordings/annotations.json")
 STEPS = Path("data/steps/recordings")
 STEPS_ORIGIN = Path("data/steps/origin.json")
 BAD_RECORDINGS = Path("data/steps/bad_recordings.json")

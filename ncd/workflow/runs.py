@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.neighbors import KNeighborsRegressor
 
 from ncd.core.device import precision_name, torch_device
 from ncd.core.fingerprint import refuse_edits, source_files
 from ncd.core.machine import store_folder
+from ncd.datasets.answers import Answers
 from ncd.datasets.split import Split, read_split
 from ncd.errors import InputError, NcdError
 from ncd.evaluation.results import MODEL_FILE, Results
@@ -26,7 +28,7 @@ from ncd.methods.discovery.base import Discovery
 from ncd.methods.open_set.base import Detector
 from ncd.methods.open_world.model import OpenWorld
 from ncd.methods.oracle import Oracle
-from ncd.review.findings import Cluster, Findings, KnownClass, Point
+from ncd.review.findings import Findings
 from ncd.training.checkpoints import Checkpoints
 from ncd.training.clips import ClipInputs
 from ncd.training.data import UNLABELLED, TrainingSet
@@ -38,6 +40,7 @@ from ncd.workflow.params import ParamsFile
 logger = logging.getLogger(__name__)
 
 FIRST_PHASE_MODEL_FILE = "first_phase.safetensors"
+MAX_MAPPED_CLIPS = 20_000
 
 
 @dataclass(frozen=True)
@@ -130,24 +133,25 @@ def run_open_set(method: Detector, task: Task, truth: Mapping[str, str], folder:
 
 
 def run_open_world(
-    model: OpenWorld, task: Task, answers: Mapping[str, str], truth: Mapping[str, str], folder: Path
+    model: OpenWorld, task: Task, answers: Mapping[str, Any], truth: Mapping[str, str], folder: Path
 ) -> None:
-    """`answers` are the user's labels by key. While there are none, an oracle names any hidden classes from `truth`."""
+    """`answers` holds the fields of the user's `Answers`. With none, an oracle names any hidden classes by `truth`."""
     keys, pool = task.training.keys, set(task.split.mixed_pool)
     labels = np.where([key in pool for key in keys], UNLABELLED, task.labels)
     model.fit(task.training, labels, **task.columns)
     if model.n_novel not in (None, model.novel_count):
         logger.warning("open_world.new_classes is %d, but the clips allow only %d", model.n_novel, model.novel_count)
-    if given := {row: answers[key] for row, key in enumerate(keys) if key in answers}:
-        model.label(given)
-    # Before the oracle's turn, so that the report shows the clusters as the user left them.
-    _findings(model, keys, labels).save(folder)
+    if given := Answers(**answers).by_row({key: row for row, key in enumerate(keys)}):
+        model.answer(given)
     oracle = task.oracle(truth)
     if by_oracle := bool(task.split.hidden_class_count and not given):
         model.ask(oracle)
     model.save(folder / MODEL_FILE)
+    Findings(keys, model.sorting_, model.left_out_classes(), _map(model.embedding_)).save(folder)
+    # The truth keeps the dataset's names, so a renamed class is scored under its old one.
+    old_names = {new: old for old, new in given.classes.items() if new not in task.split.known}
     details = {
-        "final_classes": model.classes,
+        "final_classes": [old_names.get(name, name) for name in model.classes],
         "classes_found": model.novel_count,
         "groups_unnamed": sum(cluster.name is None for cluster in model.clusters_),
         "labels": len(given) + len(oracle.answers),
@@ -158,23 +162,13 @@ def run_open_world(
     task.results(model, details, **task.outputs(model)).save(folder)
 
 
-def _findings(model: OpenWorld, keys: list[str], labels: np.ndarray) -> Findings:
-    def keys_of(rows: np.ndarray) -> list[str]:
-        return [keys[row] for row in rows]
-
-    components = np.empty(len(keys), int)
-    for number, (name, rows) in enumerate(model.recognised_.items()):
-        components[rows] = components[labels == name] = number
-    for number, cluster in enumerate(model.clusters_, start=len(model.recognised_)):
-        components[cluster.rows] = number
-    # Clips are in the order of their hashes, so the first ones are a fair sample.
-    points = embedding_map(model.embedding_[:MAX_MAP_POINTS]).tolist()
-    return Findings(
-        [KnownClass(str(name), int((labels == name).sum()), keys_of(rows)) for name, rows in model.recognised_.items()],
-        [Cluster(_text(c.name), keys_of(c.rows), _text(c.nearest_known), c.similarity) for c in model.clusters_],
-        keys_of(model.suggestions_),
-        [Point(keys[row], x, y, int(components[row]), labels[row] != UNLABELLED) for row, (x, y) in enumerate(points)],
-    )
+def _map(embedding: np.ndarray) -> np.ndarray:
+    """t-SNE of the first clips, and the next ones among their neighbours there. The order of hashes is a fair one."""
+    anchors, others = np.split(embedding[:MAX_MAPPED_CLIPS], [MAX_MAP_POINTS])
+    points = embedding_map(anchors)
+    if not len(others):
+        return points
+    return np.vstack([points, KNeighborsRegressor(3, weights="distance").fit(anchors, points).predict(others)])
 
 
 @contextmanager
@@ -203,10 +197,6 @@ def _save(method: Method, path: Path) -> None:
         method.save(path)
     except InputError as error:
         logger.warning("there is no %s, because %s", path.as_posix(), error)
-
-
-def _text(label: object) -> str | None:
-    return None if label is None else str(label)
 
 
 def skip(folder: Path, reason: str) -> None:

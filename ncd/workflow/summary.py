@@ -29,7 +29,8 @@ def summary() -> str:
         parts.append(_table("Recordings", TIMELINE_HEADLINES, {"timeline": timeline, "commonest": baseline}, width))
     unnamed = loop.get("groups_unnamed")
     waiting = f" ({unnamed} cluster{'s' * (unnamed > 1)} to name)" if unnamed else ""
-    parts.append(f"Report: {paths.REPORT.as_posix()}{waiting}\nAll figures: {paths.METRICS.as_posix()}/")
+    places = f"Report: {paths.REPORT.as_posix()}\nAll figures: {paths.METRICS.as_posix()}/"
+    parts.append(f"Watch and label: ncd review{waiting}\n{places}")
     return "\n\n".join(filter(None, parts))
 
 

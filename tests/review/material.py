@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from ncd.review.inputs import ReportInputs
 
 from ncd.evaluation.results import Results
 from ncd.review.findings import Cluster, Findings, KnownClass, Point
-from ncd.review.inputs import ReportInputs
 from ncd.video.clip import Clip, encode_frame, pack
 from ncd.video.media import Media
 

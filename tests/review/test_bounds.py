@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 import numpy as np
+from ncd.review.selection import Examples, select
 
 from ncd.review import page as script_data
 from ncd.review.page import write_report
 from ncd.review.pictures import preview
-from ncd.review.selection import Examples, select
 from tests.project import REPOSITORY
 from tests.review.material import OneClipShards, brightening_frames, key, make_inputs
 

@@ -4,14 +4,13 @@ The clips are first cut into more parts than there can be actions. Parts then me
 known class, for as long as two are nearly as alike as each is with itself.
 """
 
-from functools import cached_property
-
 import numpy as np
 import torch
 from torch.nn import functional
 
 from ncd.core.settings import Keywords, setting
 from ncd.methods.clustering import Performances, spectral_clusters, spectrum
+from ncd.methods.open_world.sorting import Sorting, pair_weights, refine, relative_similarity
 from ncd.training.data import UNLABELLED, TrainingSet
 from ncd.training.statistics import unit_means
 
@@ -23,10 +22,6 @@ MAX_PARTS = 400
 CLUSTER_EIGENVALUE = 0.8
 PARTS_PER_CLUSTER = 1.25
 PARTS_PER_COMPONENT = 1.3
-# Pairs within a group count only where there are hardly any others.
-SAME_GROUP_PAIR_WEIGHT = 0.02
-MIN_SELF_SIMILARITY = 0.02
-REFINING_ROUNDS = 15
 
 
 class ClusteringSettings(Keywords):
@@ -44,8 +39,9 @@ class Clustering:
         self.known_count = len(data.classes)
         self._settings = settings
         self._sample = self.performances.sample()
-        similarity, same_group = self.performances.similarity(self._sample)
-        self._pair_weights = torch.where(same_group, SAME_GROUP_PAIR_WEIGHT, 1.0).fill_diagonal_(1e-6)
+        similarity, _ = self.performances.similarity(self._sample)
+        self._classes, self._similarity = data.classes, similarity.numpy()
+        self._pair_weights = torch.as_tensor(pair_weights(self.performances.groups[self._sample]))
         self._weighted_similarity = similarity * self._pair_weights
         self._seed = seed
         neighbours = min(max(len(similarity) // NODES_PER_NEIGHBOUR, MIN_NEIGHBOURS), MAX_NEIGHBOURS)
@@ -54,14 +50,20 @@ class Clustering:
         self.components = self._join(self._cut(pieces, at_least=2 * (count or 0)), count)
         self.cluster_count = int(self.components.max()) + 1 - self.known_count
 
-    @cached_property
-    def parts(self) -> np.ndarray:
-        """A slightly finer clustering than `components`, which would split a cluster that holds two actions."""
-        return self._cut(round(PARTS_PER_COMPONENT * (self.known_count + self.cluster_count)) + 1)
-
-    def relative_similarity(self, numbering: np.ndarray) -> np.ndarray:
-        """The mean similarity between each two sets, over that within them. It is 1 for two halves of one cluster."""
-        return _relative(*self._pair_sums(numbering))
+    def sorting(self) -> Sorting:
+        performances = self.performances
+        return Sorting(
+            classes=self._classes,
+            min_cluster_size=self._settings.min_cluster_size,
+            of_clip=performances.of_clip,
+            vectors=performances.vectors.numpy(),
+            labels=performances.labels,
+            groups=performances.groups,
+            components=self.components,
+            parts=self._cut(round(PARTS_PER_COMPONENT * (self.known_count + self.cluster_count)) + 1),
+            sample=self._sample,
+            similarity=self._similarity,
+        )
 
     def _cut(self, wanted: int, at_least: int = 0) -> np.ndarray:
         labels = self.performances.labels
@@ -80,15 +82,14 @@ class Clustering:
         return _renumbered(np.where(labels == UNLABELLED, self.known_count + parts, labels), self.known_count)
 
     def _join(self, components: np.ndarray, count: int | None) -> np.ndarray:
+        vectors, labels = self.performances.vectors.numpy(), self.performances.labels
         while True:
             merged = self._merged(components, count)
-            components = refine(self.performances.vectors, merged, self.performances.labels)
+            components = refine(vectors, merged, labels)
             sizes = np.bincount(components)
             too_small = (sizes < self._settings.min_cluster_size) & (np.arange(len(sizes)) >= self.known_count)
             if count is None and too_small.any() and not too_small.all():
-                components = refine(
-                    self.performances.vectors, np.where(too_small[components], -1, components), self.performances.labels
-                )
+                components = refine(vectors, np.where(too_small[components], -1, components), labels)
             components = _renumbered(components, self.known_count)
             if components.max() == merged.max():
                 return components
@@ -99,7 +100,7 @@ class Clustering:
         allowed = np.triu(np.ones_like(sums, bool), k=1)
         allowed[:, : self.known_count] = False
         while allowed.any():
-            similarity = np.where(allowed, _relative(sums, weights), -np.inf)
+            similarity = np.where(allowed, relative_similarity(sums, weights), -np.inf)
             kept, gone = np.unravel_index(similarity.argmax(), similarity.shape)
             clusters_left = len(set(target)) - self.known_count
             if similarity[kept, gone] < self._settings.merge_similarity if count is None else clusters_left <= count:
@@ -115,24 +116,6 @@ class Clustering:
         members = functional.one_hot(torch.as_tensor(numbering[self._sample]), int(numbering.max()) + 1).float()
         sums, weights = (members.T @ table @ members for table in (self._weighted_similarity, self._pair_weights))
         return sums.double().numpy(), weights.double().numpy()
-
-
-def refine(vectors: torch.Tensor, components: np.ndarray, pinned: np.ndarray) -> np.ndarray:
-    """Spherical k-means from these components, in which -1 is undecided. Those `pinned` to one stay in it."""
-    for _ in range(REFINING_ROUNDS):
-        means = unit_means(vectors, torch.as_tensor(components), int(components.max()) + 1)
-        cosines = (vectors @ means.T).masked_fill(~torch.as_tensor(np.isin(np.arange(len(means)), components)), -2)
-        moved = np.where(pinned == UNLABELLED, cosines.argmax(dim=1).numpy(), pinned)
-        if (moved == components).all():
-            break
-        components = moved
-    return components
-
-
-def _relative(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    means = sums / np.maximum(weights, 1e-12)
-    own = np.sqrt(np.maximum(means.diagonal(), MIN_SELF_SIMILARITY))
-    return np.asarray(means / own / own[:, None])
 
 
 def _renumbered(components: np.ndarray, known_count: int) -> np.ndarray:

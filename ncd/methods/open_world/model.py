@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch.nn import functional
 
 from ncd.core.settings import setting
+from ncd.datasets.answers import Answers
 from ncd.datasets.names import IGNORED, ClassNames
 from ncd.errors import InputError
 from ncd.features.table import Features
@@ -17,7 +18,8 @@ from ncd.methods.arguments import as_label
 from ncd.methods.base import Outputs, Samples, reproducibly
 from ncd.methods.calibration import CalibratedMethod, calibration_folds, upper_quantile
 from ncd.methods.open_world.clustering import Clustering, ClusteringSettings
-from ncd.methods.open_world.naming import Naming, ask_oracle
+from ncd.methods.open_world.naming import LEFT_OUT, Naming
+from ncd.methods.open_world.questions import ask_oracle, questions
 from ncd.methods.oracle import Oracle
 from ncd.methods.ridge import KernelRidge
 from ncd.training.clips import ClipInputs
@@ -48,6 +50,7 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
         recognised_: For each known class, the unlabelled rows that were put in it, most typical first.
         suggestions_: The rows most worth labelling next, best first.
         embedding_: The vector of each training row.
+        sorting_: The clusters before any answer. `Naming` turns it and some answers into what this model learns.
     """
 
     n_novel: int | None = setting(None, "open_world.new_classes", ge=0)
@@ -67,7 +70,9 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
                 )
             cluster = self.clusters_[number]
             # Rows that carry its old name would outvote the new one.
-            renamed = [row for row in cluster.rows.tolist() if self._answers.get(row, UNLABELLED) == cluster.name]
+            renamed = [
+                row for row in cluster.rows.tolist() if self._answers.labels.get(row, UNLABELLED) == cluster.name
+            ]
             answers |= dict.fromkeys([int(cluster.rows[0]), *renamed], name)
         return self.label(answers)
 
@@ -80,21 +85,23 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
         for row in answers:
             if row not in range(len(self._data)) or self._data.labels[row] != UNLABELLED:
                 raise InputError(f"row {row!r} is not one of the unlabelled rows that `fit` was given")
-        kept = {row: name for row, name in self._answers.items() if row not in answers}
+        kept = {row: name for row, name in self._answers.labels.items() if row not in answers}
         spellings = ClassNames(name for name in (*self._data.classes, *kept.values()) if isinstance(name, str))
         for row, typed in answers.items():
             if (name := as_label(typed)) is not None:
                 kept[int(row)] = spellings.meaning(name) if isinstance(name, str) else name
-        self._learn_answers(kept)
+        return self.answer(replace(self._answers, labels=kept))
+
+    def answer(self, answers: Answers[int]) -> Self:
+        """Learn these answers, by row, in place of all earlier ones."""
+        self._check_training_rows()
+        self._learn_answers(answers)
         return self
 
     def ask(self, oracle: Oracle) -> Self:
         """Let an oracle play the user's part, at `oracle_labels_per_class` questions for each class that it names."""
         self._check_training_rows()
-        with reproducibly():
-            answers = ask_oracle(self._clustering, self._data.classes, oracle, self.oracle_labels_per_class)
-        self._learn_answers(answers)
-        return self
+        return self.answer(ask_oracle(self.sorting_, oracle, self.oracle_labels_per_class))
 
     def score_unknown(self, X: Samples) -> np.ndarray:
         """Above 0 for rows that are rejected: for lying past the threshold, or in a cluster with no name."""
@@ -107,17 +114,25 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
 
         Later labels are not scored, since each of them has shaped the clusters.
         """
+        judged = (left_out := self.left_out_classes()) != UNLABELLED
+        return float((left_out == self._data.labels)[judged].mean()) if judged.any() else None
+
+    def left_out_classes(self) -> np.ndarray:
+        """What `cross_validate` takes each row for, as a place among the known classes. -1 where it is not scored."""
         self._check_training_rows()
         data = self._data
-        labelled, right = data.labels != UNLABELLED, []
-        with reproducibly():
-            for fold in self._folds:
-                judged = fold & labelled & np.isin(data.labels, data.labels[~fold])
-                if judged.any():
-                    seen, taught = self._vectors_without(fold), labelled & ~fold
-                    ridge = KernelRidge(self.encoder.width).fit(seen[taught], data.targets[taught], len(data.classes))
-                    right.append(ridge(seen[judged]).argmax(dim=1) == data.targets[judged])
-        return float(torch.cat(right).float().mean()) if right and len(data.classes) > 1 else None
+        if self._left_out is None:
+            labelled, left_out = data.labels != UNLABELLED, np.full(len(data), UNLABELLED)
+            with reproducibly():
+                for fold in self._folds if len(data.classes) > 1 else ():
+                    judged = fold & labelled & np.isin(data.labels, data.labels[~fold])
+                    if judged.any():
+                        seen, taught = self._vectors_without(fold), labelled & ~fold
+                        ridge = KernelRidge(self.encoder.width)
+                        ridge.fit(seen[taught], data.targets[taught], len(data.classes))
+                        left_out[judged] = ridge(seen[judged]).argmax(dim=1).cpu().numpy()
+            self._left_out = left_out
+        return self._left_out
 
     def view_whitening_strength(self) -> float:
         return self.whitening
@@ -136,9 +151,9 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
         self._train_encoder(data[~self._unseen])
         self._data, vectors = data, self.encode(data)
         self.embedding_ = vectors.cpu().numpy()
-        self._clustering = Clustering(vectors, data, self, self.n_novel, self.random_state)
-        self.novel_count = self._clustering.cluster_count
-        self._learn_answers({})
+        self.sorting_ = Clustering(vectors, data, self, self.n_novel, self.random_state).sorting()
+        self.novel_count = self.sorting_.cluster_count
+        self._learn_answers(Answers())
 
     def _fit(self, samples: Features | ClipInputs, data: TrainingSet) -> None:
         super()._fit(samples, data)
@@ -148,7 +163,7 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             self._data = replace(data, inputs=self._inputs(samples))
             self.encoder = self._data.inputs.new_encoder(self._data, self.whitening)
             self.embedding_ = self.encode(self._data).numpy()
-            self._learn_answers({})
+            self._learn_answers(Answers())
 
     @property
     def _has_one_class(self) -> bool:
@@ -163,32 +178,33 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
     def _vectors(self) -> torch.Tensor:
         return torch.as_tensor(self.embedding_, device=self._data.inputs.device)
 
-    def _learn_answers(self, answers: dict[int, Label]) -> None:
-        data, self._answers = self._data, answers
+    def _learn_answers(self, answers: Answers[int]) -> None:
+        naming = Naming(self.sorting_, answers)
+        self._answers, kept = answers, naming.components != LEFT_OUT
+        self._left_out: np.ndarray | None = None
+        self._folds = [self._unseen & kept]
+        if not self._folds[0].any():
+            folds = calibration_folds(self._data.relabelled(naming.components)[kept], self.calibration_folds)
+            self._folds = [np.isin(np.arange(len(kept)), np.flatnonzero(kept)[fold]) for fold in folds]
         with reproducibly():
-            naming = Naming(self._clustering, data.classes, answers)
-            components = naming.components[self._clustering.performances.of_clip]
-            self._folds = [self._unseen]
-            if not self._unseen.any():
-                self._folds = calibration_folds(data.relabelled(components), self.calibration_folds)
-            self._learn_components(naming, components)
-            self.recognised_, self.clusters_ = naming.describe(self._vectors.cpu(), data.labels)
-            self.suggestions_ = np.array(naming.questions()[: self.n_suggestions], int)
+            self._learn_components(naming, kept)
+        self.recognised_, self.clusters_ = naming.describe()
+        self.suggestions_ = np.array(questions(naming)[: self.n_suggestions], int)
 
-    def _learn_components(self, naming: Naming, components: np.ndarray) -> None:
-        """Fit to each clip's component, and calibrate on the folds."""
-        data, vectors, folds = self._data, self._vectors, self._folds
-        self.classes = list(dict.fromkeys(name for name in naming.names if name not in (None, IGNORED)))
+    def _learn_components(self, naming: Naming, kept: np.ndarray) -> None:
+        """Fit to the component of each clip that is `kept`, and calibrate on the folds."""
+        data, vectors, folds, components = self._data, self._vectors, self._folds, naming.components
+        self.classes = naming.classes
         outputs = [self.classes.index(n) if n in self.classes else len(self.classes) for n in naming.names]
         labels = torch.tensor(outputs, device=vectors.device)[components]
         numbers = torch.as_tensor(components, device=vectors.device)
         logits, scores = [], []
         for fold in folds:
             seen = self._vectors_without(fold)
-            self._fit_classifier(seen[~fold], labels[~fold], numbers[~fold])
+            self._fit_classifier(seen[kept & ~fold], labels[kept & ~fold], numbers[kept & ~fold])
             logits.append(self.classifier(seen[fold]))
             scores.append(self._score(seen[fold]))
-        self._fit_classifier(vectors, labels, numbers)
+        self._fit_classifier(vectors[kept], labels[kept], numbers[kept])
         if folds:
             positions = np.concatenate([np.flatnonzero(fold) for fold in folds])
             errors = [functional.cross_entropy(scale * torch.cat(logits), labels[positions]) for scale in SCALES]

@@ -1,20 +1,21 @@
-"""From a few labelled clips to named clusters, and which clips to ask about next."""
+"""From a person's answers to the class or cluster of every clip. The page and the model both rest on this."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import count
 
 import numpy as np
-import torch
-from scipy.stats import rankdata
 
-from ncd.methods.open_world.clustering import Clustering, refine
-from ncd.methods.oracle import Oracle
-from ncd.training.data import UNLABELLED, Label
-from ncd.training.statistics import unit_means
+from ncd.datasets.answers import Answers, placeholder, placeholder_number
+from ncd.datasets.names import IGNORED
+from ncd.errors import InputError
+from ncd.methods.open_world.sorting import NONE, Label, Sorting, component_means, refine
 
 TYPICAL_SHARE = 0.5
+LEFT_OUT = NONE
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,118 +29,177 @@ class Cluster:
 
 
 class Naming:
-    """`names` holds each component's class, or None. Several components may share one name.
+    """Plain labels take effect first, then the names of clusters, and last the clips' own labels.
+
+    Attributes:
+        titles: Each component's name, or a placeholder. Components with one title are one class or cluster.
+        names: The same, with None for a placeholder.
+        components: Of each clip, or LEFT_OUT.
+        own: The label of each clip that has one of its own.
+        clusters: The component of each performance before the clips' own labels.
+        placed: And after them.
+        is_pinned: The performances that the dataset or an answer speaks of.
+    """
+
+    def __init__(self, sorting: Sorting, answers: Answers[int]) -> None:
+        self.sorting, self.answers = sorting, answers
+        known = tuple(answers.classes.get(name, name) for name in sorting.classes)
+        names, components = _labelled(sorting, known, tuple(sorted(answers.labels.items())))
+        self.names, self.clusters = list(names), components.copy()
+        plain = {row: name for row, name in answers.labels.items() if names[components[sorting.of_clip[row]]] == name}
+        self.own = {row: name for row, name in (plain | answers.clips).items() if answers.clips.get(row) != IGNORED}
+        self.is_pinned = sorting.labels != NONE
+        self.is_pinned[sorting.of_clip[[*answers.labels, *answers.clips, *answers.clusters]]] = True
+        self._name_clusters()
+        self._correct()
+        self.components[[row for row, name in answers.clips.items() if name == IGNORED]] = LEFT_OUT
+        if (self.components == LEFT_OUT).all():
+            raise InputError("every clip is left out, so there is nothing to learn from")
+        self.placed[~np.isin(np.arange(len(self.placed)), sorting.of_clip[self.components != LEFT_OUT])] = LEFT_OUT
+        self.titles = _titles(self.names, len(known))
+        self.names = [name if placeholder_number(name) is None else None for name in self.names]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The clips in each component."""
+        return np.bincount(self.components[self.components != LEFT_OUT], minlength=len(self.names))
+
+    @property
+    def classes(self) -> list[Label]:
+        filled = (name for name, size in zip(self.names, self.sizes, strict=True) if size)
+        return list(dict.fromkeys(name for name in filled if name is not None and name != IGNORED))
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        return component_means(self.sorting.vectors, self.placed, len(self.names))
+
+    @cached_property
+    def cosines(self) -> np.ndarray:
+        """`[performances, components]`."""
+        return np.asarray(self.sorting.vectors @ self.means.T)
+
+    @cached_property
+    def by_typicality(self) -> np.ndarray:
+        """All the clips, those nearest to their component's mean first."""
+        return np.argsort(-self.cosines[self.sorting.of_clip, self.components], kind="stable")
+
+    def describe(self) -> tuple[dict[Label, np.ndarray], list[Cluster]]:
+        """The unlabelled rows of each known class, and the new clusters."""
+        classes, order = self.sorting.classes, self.by_typicality
+        order = order[self.sorting.labels[self.sorting.of_clip[order]] == NONE]
+
+        def rows(component: int) -> np.ndarray:
+            return np.asarray(order[self.components[order] == component])
+
+        def cluster(component: int) -> Cluster:
+            cosines = self.means[: len(classes)] @ self.means[component]
+            nearest = self.names[int(cosines.argmax())] if classes else None
+            return Cluster(self.names[component], rows(component), nearest, max(cosines.tolist(), default=0.0))
+
+        new = sorted(
+            (at for at in range(len(classes), len(self.names)) if self.sizes[at]), key=lambda at: -self.sizes[at]
+        )
+        return {name: rows(at) for at, name in enumerate(classes)}, [cluster(at) for at in new]
+
+    def _name_clusters(self) -> None:
+        """A cluster that is given several names is divided between them. No clip enters or leaves it."""
+        sorting, seeds = self.sorting, defaultdict(dict[int, Label])
+        for performance, name in _by_performance(self.answers.clusters, sorting.of_clip).items():
+            seeds[int(self.clusters[performance])][performance] = name
+        for component, named in sorted(seeds.items()):
+            kept = [self.names[component]] if component < len(sorting.classes) else []
+            first, *others = names = list(dict.fromkeys([*kept, *named.values()]))
+            self.names[component] = first
+            if others:
+                members = np.flatnonzero(self.clusters == component)
+                pinned = np.where(sorting.labels[members] == NONE, NONE, 0)
+                pinned[np.searchsorted(members, list(named))] = [names.index(name) for name in named.values()]
+                numbers = np.array([component, *range(len(self.names), len(self.names) + len(others))])
+                self.clusters[members] = numbers[refine(sorting.vectors[members], pinned, pinned)]
+                self.names += others
+
+    def _correct(self) -> None:
+        """A correction moves its clip and the other views of it. Several of one name also draw what is like them."""
+        sorting, corrections = self.sorting, defaultdict(list)
+        is_confirmed = sorting.labels != NONE
+        for row, name in sorted(self.own.items()):
+            if self.names[self.clusters[sorting.of_clip[row]]] == name:
+                is_confirmed[sorting.of_clip[row]] = True
+            else:
+                corrections[name].append(row)
+        self.placed, homes = self.clusters.copy(), {}
+        if corrections:
+            means = component_means(sorting.vectors, self.clusters, len(self.names))
+            best = np.einsum("ij,ij->i", sorting.vectors, means[self.clusters])
+            for name, rows in corrections.items():
+                examples = np.unique(sorting.of_clip[rows])
+                mean = component_means(sorting.vectors[examples], np.zeros(len(examples), int), 1)[0]
+                namesakes = [at for at, other in enumerate(self.names) if other == name]
+                homes[name] = max(namesakes, key=lambda at: means[at] @ mean, default=len(self.names))
+                self.names += [] if namesakes else [name]
+                self.placed[examples[~is_confirmed[examples]]] = homes[name]
+                if len(examples) >= sorting.min_cluster_size:
+                    cosines = sorting.vectors @ mean
+                    self.placed[(cosines > best) & ~self.is_pinned] = homes[name]
+                    best = np.maximum(best, cosines)
+        self.components = self.placed[sorting.of_clip]
+        for name, rows in corrections.items():
+            self.components[rows] = homes[name]
+
+
+@lru_cache(maxsize=1)
+def _labelled(
+    sorting: Sorting, known: tuple[Label, ...], labels: tuple[tuple[int, Label], ...]
+) -> tuple[list[Label | None], np.ndarray]:
+    """The components' names, and each performance's component. It is the slow part, and most acts leave it alone.
 
     A cluster gets the name that most of its typical labelled clips have. Another name splits off the clip's part
     if the clip is typical of that, and otherwise corrects the one clip.
     """
-
-    def __init__(self, clustering: Clustering, classes: list[Label], answers: Mapping[int, Label]) -> None:
-        """`answers` gives names by the clip's position in the training set."""
-        self._clustering, self._classes = clustering, classes
-        self._vectors = clustering.performances.vectors
-        self.names: list[Label | None] = [*classes, *[None] * clustering.cluster_count]
-        self.components = clustering.components.copy()
-        self.pinned = clustering.performances.labels.copy()
-        by_performance = _one_name_for_each_performance(answers, clustering.performances.of_clip)
-        ranks = np.zeros(len(self.components))
-        for component in set(self.components[list(by_performance)]):
-            ranks[self.components == component] = self._ranks(self.components == component)
-        performances = sorted(by_performance, key=ranks.__getitem__)
-        for component in range(len(classes), len(self.names)):
-            typical = (at for at in performances if self.components[at] == component and ranks[at] <= TYPICAL_SHARE)
-            votes = Counter(by_performance[at] for at in typical)
-            self.names[component] = max(votes, key=votes.__getitem__, default=None)
-        for performance in performances:
-            self._apply(performance, by_performance[performance])
-        self.components = refine(self._vectors, self.components, self.pinned)
-
-    def typicality(self, members: np.ndarray) -> np.ndarray:
-        """Each performance's similarity to the mean of the `members`, a mask."""
-        return (self._vectors @ self._vectors[members].mean(dim=0)).numpy()
-
-    def describe(self, vectors: torch.Tensor, labels: np.ndarray) -> tuple[dict[Label, np.ndarray], list[Cluster]]:
-        """From each clip's vector and given label: the unlabelled rows of each known class, and the new clusters."""
-        of_clip, known_count = self._clustering.performances.of_clip, len(self._classes)
-        components = self.components[of_clip]
-        means = unit_means(vectors, torch.as_tensor(components), len(self.names))
-
-        def by_typicality(component: int) -> np.ndarray:
-            # By performance, as names are judged, so that labelling the first row always names the cluster.
-            rows = np.flatnonzero((components == component) & (labels == UNLABELLED))
-            return rows[np.argsort(-self.typicality(self.components == component)[of_clip[rows]], kind="stable")]
-
-        def cluster(component: int) -> Cluster:
-            cosines = means[:known_count] @ means[component]
-            nearest = self._classes[int(cosines.argmax())] if known_count else None
-            return Cluster(self.names[component], by_typicality(component), nearest, max(cosines.tolist(), default=0.0))
-
-        sizes = np.bincount(components, minlength=len(self.names))
-        new = sorted((at for at in range(known_count, len(sizes)) if sizes[at]), key=lambda at: -sizes[at])
-        return {name: by_typicality(at) for at, name in enumerate(self._classes)}, [cluster(at) for at in new]
-
-    def name_of(self, row: int) -> Label | None:
-        return self.names[self.components[self._clustering.performances.of_clip[row]]]
-
-    def questions(self) -> list[int]:
-        """Rows to label, best first: one of each unnamed cluster, then of each part unlike its cluster."""
-        unnamed = [self.components == number for number, name in enumerate(self.names) if name is None]
-        doubts = []
-        for part in np.unique(self._clustering.parts[self._clustering.performances.labels == UNLABELLED]):
-            inside = self._clustering.parts == part
-            component = self.components == np.bincount(self.components[inside]).argmax()
-            inside &= component
-            if inside.sum() > 1 and (component & ~inside).any() and (self.pinned[inside] == UNLABELLED).all():
-                relative_similarity = self._clustering.relative_similarity(component.astype(int) + inside)[1, 2]
-                doubts.append((np.sqrt(inside.sum()) * (1 - relative_similarity), inside))
-        masks = [*unnamed, *(inside for _, inside in sorted(doubts, key=lambda doubt: -doubt[0]))]
-        performances = [int(np.where(mask, self.typicality(mask), -np.inf).argmax()) for mask in masks if mask.any()]
-        return [int(np.argmax(self._clustering.performances.of_clip == at)) for at in dict.fromkeys(performances)]
-
-    def _apply(self, performance: int, name: Label) -> None:
-        component = self.components[performance]
-        if self.names[component] != name:
-            part = (self._clustering.parts == self._clustering.parts[performance]) & (self.components == component)
-            namesakes = [number for number, other in enumerate(self.names) if other == name]
-            speaks_for_part = (
-                self._ranks(part)[part[:performance].sum()] <= TYPICAL_SHARE and (self.pinned[part] == UNLABELLED).all()
-            )
+    names: list[Label | None] = [*known, *[None] * sorting.cluster_count]
+    components, pinned = sorting.components.copy(), sorting.labels.copy()
+    if not (given := _by_performance(dict(labels), sorting.of_clip)):
+        return names, components
+    ranks = np.zeros(len(components))
+    for component in set(components[list(given)]):
+        ranks[components == component] = _ranks(sorting, components == component)
+    performances = sorted(given, key=ranks.__getitem__)
+    for component in range(len(known), len(names)):
+        votes = Counter(given[at] for at in performances if components[at] == component and ranks[at] <= TYPICAL_SHARE)
+        names[component] = max(votes, key=votes.__getitem__, default=None)
+    for at in performances:
+        if names[components[at]] != given[at]:
+            part = (sorting.parts == sorting.parts[at]) & (components == components[at])
+            namesakes = [number for number, other in enumerate(names) if other == given[at]]
+            speaks_for_part = (pinned[part] == NONE).all() and _ranks(sorting, part)[part[:at].sum()] <= TYPICAL_SHARE
             if speaks_for_part or not namesakes:
-                self.components[part if speaks_for_part else performance] = len(self.names)
-                self.names.append(name)
+                components[part if speaks_for_part else at] = len(names)
+                names.append(given[at])
             else:
-                self.components[performance] = max(namesakes, key=lambda number: self._similarity(performance, number))
-        self.pinned[performance] = self.components[performance]
-
-    def _ranks(self, members: np.ndarray) -> np.ndarray:
-        """For each of the members, the share of them that are more typical."""
-        return np.asarray((rankdata(-self.typicality(members)[members], "min") - 1) / members.sum())
-
-    def _similarity(self, performance: int, component: int) -> float:
-        return float(
-            torch.nan_to_num(self._vectors[self.components == component].mean(dim=0)) @ self._vectors[performance]
-        )
+                members = [sorting.vectors[components == number] for number in namesakes]
+                similarities = [(each @ sorting.vectors[at]).sum() / max(len(each), 1) for each in members]
+                components[at] = namesakes[int(np.argmax(similarities))]
+        pinned[at] = components[at]
+    return names, refine(sorting.vectors, components, pinned)
 
 
-def ask_oracle(
-    clustering: Clustering, classes: list[Label], oracle: Oracle, labels_per_class: float
-) -> dict[int, Label]:
-    """Do as a person would: name each cluster by one clip, then follow the suggestions while they are worth it."""
-    answers: dict[int, Label] = {}
-    asked: set[int] = set()
-    while True:
-        naming = Naming(clustering, classes, answers)
-        row = next((row for row in naming.questions() if row not in asked), None)
-        # The budget follows the new classes named so far, since their true number is hidden.
-        budget = labels_per_class * len(set(answers.values()) - set(classes))
-        if row is None or (naming.name_of(row) is not None and len(answers) + 1 > budget):
-            return answers
-        asked.add(row)
-        if (name := oracle.ask(row)) is not None:
-            answers[row] = name
+def _ranks(sorting: Sorting, members: np.ndarray) -> np.ndarray:
+    """For each of the members, the share of them that are more typical."""
+    doubts = -sorting.typicality(members)
+    return np.asarray(np.searchsorted(np.sort(doubts), doubts) / len(doubts))
 
 
-def _one_name_for_each_performance(answers: Mapping[int, Label], performance_of_clip: np.ndarray) -> dict[int, Label]:
+def _titles(names: list[Label | None], known_count: int) -> list[Label]:
+    """A cluster keeps its number while others are named, unless an answer has given that to another."""
+    taken = set(map(placeholder_number, names))
+    spare = (number for number in count(len(names) - known_count + 1) if number not in taken)
+    return [
+        placeholder(next(spare) if number in taken else number) if name is None else name
+        for number, name in enumerate(names, 1 - known_count)
+    ]
+
+
+def _by_performance(answers: Mapping[int, Label], performance_of_clip: np.ndarray) -> dict[int, Label]:
     votes: dict[int, Counter[Label]] = {}
     for position, name in sorted(answers.items()):
         votes.setdefault(int(performance_of_clip[position]), Counter())[name] += 1

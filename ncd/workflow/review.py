@@ -1,0 +1,81 @@
+"""Opening a project for `ncd review`. The slow imports wait until the page needs them."""
+
+import tempfile
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+from ncd.core.files import read_document
+from ncd.core.machine import store_folder
+from ncd.core.settings import validated
+from ncd.datasets.recordings import Annotated
+from ncd.datasets.settings import DataParams
+from ncd.errors import NcdError
+from ncd.features.provenance import Provenance
+from ncd.features.settings import StepParams
+from ncd.features.steps.table import Steps
+from ncd.features.table import Features
+from ncd.review.findings import Findings
+from ncd.review.footage import Footage
+from ncd.review.queries import Review
+from ncd.review.recordings import Learned, Timelines
+from ncd.review.search import VOCABULARY, PhraseSearch, Space, read_vocabulary
+from ncd.review.session import Session
+from ncd.workflow import paths
+from ncd.workflow.footage import read_footage
+from ncd.workflow.params import ParamsFile
+from ncd.workflow.stage import enter_project
+
+
+def open_review(vocabulary: Path | None = None) -> Review:
+    if not paths.PARAMS.is_file():
+        raise NcdError(f"there is no {paths.PARAMS} here; run `ncd review` in a project's top folder")
+    enter_project()
+    params = ParamsFile()
+    data = params.read("data", DataParams)
+    try:
+        footage, findings = read_footage(data)
+    except FileNotFoundError:
+        raise NcdError("the project's results are missing, or from an earlier ncd; run `dvc repro` first") from None
+    names = read_vocabulary(vocabulary or (paths.VOCABULARY if paths.VOCABULARY.exists() else VOCABULARY))
+    steps = cache(partial(_steps, footage))
+    return Review(
+        Session(paths.user_path(data.labels), footage, findings, store_folder()),
+        Timelines(footage, steps, partial(_learn, params, steps)),
+        PhraseSearch(partial(_phrase_space, params, findings), names),
+    )
+
+
+def _steps(footage: Footage) -> dict[str, Steps]:
+    if not footage.recordings:
+        return {}
+    origin, bad = read_document(paths.STEPS_ORIGIN), {each["key"] for each in footage.skipped}
+    made = validated(StepParams, origin["settings"]), validated(Provenance, origin["provenance"])
+    return {key: Steps.load(paths.STEPS / key, *made) for key in footage.recording_paths if key not in bad}
+
+
+def _learn(params: ParamsFile, load: Callable[[], dict[str, Steps]], recordings: list[Annotated]) -> Learned:
+    """By the `timeline` stage's own code, whose files are not kept."""
+    from ncd.methods.timeline.model import TimelineModel
+    from ncd.workflow.recordings import run_timeline, segments_of
+
+    model, steps = TimelineModel(**params.method_settings(TimelineModel)), load()
+    with tempfile.TemporaryDirectory() as folder:
+        results = run_timeline(model, [each for each in recordings if each.key in steps], Path(folder))
+    if model.classes_:
+        return Learned(recordings, results, {key: segments_of(model.judge(own)) for key, own in steps.items()})
+    keys = {each.path: each.key for each in recordings}
+    return Learned(recordings, results, {keys[each.path]: each.predicted for each in results.recordings})
+
+
+def _phrase_space(params: ParamsFile, findings: Findings | None) -> Space:
+    model = params.recipe().model
+    if not (findings and model.backbone == "xclip" and model.is_frozen):
+        raise NcdError("search by phrase needs clips, and a frozen X-CLIP as model.backbone")
+    from ncd.features.phrases import PhraseSpace
+
+    features = Features.load(paths.FEATURES)
+    rows = {key: row for row, key in enumerate(features.keys)}
+    if not rows.keys() >= findings.rows.keys():
+        raise NcdError("the project's clips have changed; start `ncd review` again")
+    return PhraseSpace(features[[rows[key] for key in findings.keys]])
