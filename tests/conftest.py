@@ -1,10 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
 from tests.project import Project
+
+PATIENCE_MILLISECONDS = 120_000
 
 
 def pytest_collection_modifyitems(items):
@@ -50,3 +53,37 @@ def tiny_steps(tmp_path_factory):
     sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "image_size": 40, "patch_size": 8}
     Dinov2Model(Dinov2Config(**sizes, layerscale_value=0.7, initializer_range=0.2)).save_pretrained(folder)
     return {"weights": str(folder), "layers": 2, "patches": 3}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for longer, because Playwright's event loop would get in the way of other tests."""
+    from playwright.sync_api import expect, sync_playwright
+
+    executable = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if executable is None:
+        pytest.skip("there is no Chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=quiet)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens an address in a new tab. A script's error, a refusal by the page's policy or a request elsewhere fails."""
+    context, problems = browser.new_context(viewport={"width": 1024, "height": 768}, reduced_motion="reduce"), []
+    context.set_default_timeout(PATIENCE_MILLISECONDS)
+
+    def open_address(address):
+        page, own = context.new_page(), (address.partition("#")[0], "blob:", "data:")
+        page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("console", lambda message: "Failed to load resource" in message.text or problems.append(message.text))
+        page.goto(address)
+        page.wait_for_selector("main h1")
+        return page
+
+    yield open_address
+    context.close()
+    assert problems == []

@@ -11,6 +11,7 @@ from torch.nn import functional
 from ncd.errors import NcdError
 from ncd.features.backbones.loading import refusing_bad_weights
 from ncd.features.provenance import at_revision
+from ncd.features.settings import ModelParams
 from ncd.features.table import Features
 from ncd.features.weights import DEFAULT_WEIGHTS, _hub_file, local_weights, pretrained_folder
 
@@ -19,17 +20,14 @@ MAX_TOKENS = 77
 
 
 class PhraseSpace:
-    """`clips` has a unit vector for each row of the features."""
+    """`clips` has a unit vector for each row of the features, which a frozen X-CLIP of these settings made."""
 
-    def __init__(self, features: Features) -> None:
-        recipe = features.recipe
-        if not (recipe and recipe.model.backbone == "xclip" and len(features)):
-            raise NcdError("search by phrase needs the features of a frozen X-CLIP (model.backbone: xclip)")
+    def __init__(self, features: Features, model: ModelParams) -> None:
         from transformers import CLIPTokenizer, XCLIPModel, logging
 
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        name = at_revision(recipe.model, features.provenance).weights or DEFAULT_WEIGHTS["xclip"]
+        name = at_revision(model, features.provenance).weights or DEFAULT_WEIGHTS["xclip"]
         with refusing_bad_weights(name, "X-CLIP with its tokenizer"):
             self._model: Any = XCLIPModel.from_pretrained(pretrained_folder(name)).eval()
             self._tokenizer = CLIPTokenizer.from_pretrained(_with_tokenizer(name))

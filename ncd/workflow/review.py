@@ -78,4 +78,4 @@ def _phrase_space(params: ParamsFile, findings: Findings | None) -> Space:
     rows = {key: row for row, key in enumerate(features.keys)}
     if not rows.keys() >= findings.rows.keys():
         raise NcdError("the project's clips have changed; start `ncd review` again")
-    return PhraseSpace(features[[rows[key] for key in findings.keys]])
+    return PhraseSpace(features[[rows[key] for key in findings.keys]], model)

@@ -1,18 +1,15 @@
-from types import SimpleNamespace
-
 import openpyxl
 import pytest
 
 from ncd.core.tables import write_csv
 from ncd.datasets.clips import Listed
-from ncd.datasets.labels import apply_labels
+from ncd.datasets.labels import Nameable, apply_labels
 from ncd.datasets.labels_file import LabelsFile
 from ncd.datasets.layouts import list_clips
 from ncd.datasets.scan import scan
 from ncd.datasets.split import draw_split
 from ncd.datasets.windows import Windowing
 from ncd.errors import NcdError
-from ncd.review.page import earlier_rows
 from ncd.video.decode import decode_dataset
 from ncd.video.sampling import DecodeParams
 from tests.video.footage import film, run_ffmpeg
@@ -29,18 +26,13 @@ class Dataset:
     def answers(self, text=None):
         if text is not None:
             self.file.write_bytes(text.encode())
-        labels, self.rows = apply_labels(LabelsFile.read(self.file), self.root, self.clips, self.split, self.store)
-        return labels
+        clips = Nameable.of(self.clips, self.split)
+        self.said = apply_labels(LabelsFile.read(self.file), self.root, clips, self.store).answers
+        return self.said.labels
 
     def named_spans(self, text=None):
         answers = self.answers(text)
         return {(clip.start_seconds or 0): answers[clip.key] for clip in self.media if clip.key in answers}
-
-    def save_from_the_report(self):
-        labels, media = self.answers(), {clip.key: clip for clip in self.media}
-        rows = earlier_rows(SimpleNamespace(media=media, labels=labels, label_rows=self.rows))
-        write_csv(self.file, ["path", "label", "key"], [row.values() for row in rows])
-        return rows
 
 
 @pytest.fixture
@@ -76,9 +68,8 @@ def test_guarded_text_is_read_back(dataset):
     assert dataset.answers() == {dataset.keys["-d.mp4"]: "=jump"}
 
 
-def test_rows_of_departed_clips_are_kept(dataset, caplog):
+def test_rows_of_departed_clips_get_a_warning(dataset, caplog):
     assert dataset.answers(f"path,label,key\nunlabeled/z.mp4,hop,{'a' * 20}\ngone.mp4,skip,\nx.mp4,,\n") == {}
-    assert [row["label"] for row in dataset.rows] == ["hop", "skip"]
     assert "line 2: 'unlabeled/z.mp4' is not among" in caplog.text
     assert "line 3: 'gone.mp4' is not among" in caplog.text
 
@@ -146,6 +137,29 @@ def test_bad_rows_are_named(dataset, rows, message):
         dataset.answers("path,label,key\n" + rows.format(key=dataset.keys["unlabeled/b.mp4"]))
 
 
+def test_a_row_says_what_it_applies_to_and_only_one_on_a_clip_corrects_the_dataset(dataset, caplog):
+    rows = ["unlabeled/b.mp4,hop,Cluster", "unlabeled/b.mp4,skip,clip", "push up/a.mp4,hop,clip", "push up,press,class"]
+    assert dataset.answers("\n".join(["path,label,applies_to", *rows, "unlabeled/c.mp4,Press,"])) == {
+        dataset.keys["unlabeled/c.mp4"]: "press"
+    }
+    own, other = dataset.keys["push up/a.mp4"], dataset.keys["unlabeled/b.mp4"]
+    assert (dataset.said.clips, dataset.said.clusters) == ({own: "hop", other: "skip"}, {other: "hop"})
+    assert dataset.said.classes == {"push up": "press"} and "not used" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("unlabeled/b.mp4,hop,scene", "line 2: applies_to is 'scene'.* upgrade ncd"),
+        ("push up,a,class\npush up,b,class", "line 3: 'push up' is renamed on line 2 too"),
+        ("push up,Unknown,class", "line 2: 'Unknown' cannot name a class"),
+    ],
+)
+def test_bad_rows_of_format_2_are_named(dataset, rows, message):
+    with pytest.raises(NcdError, match=message):
+        dataset.answers(f"path,label,applies_to\n{rows}")
+
+
 def test_in_a_benchmark_only_what_the_loop_sees_unlabelled_can_be_named(make_videos, split_params, caplog):
     paths = [f"{label}/{number}.mp4" for label in ("walk", "run") for number in range(4)]
     dataset = Dataset(make_videos(*paths), split_params(novel=["run"]))
@@ -176,14 +190,12 @@ def test_times_name_the_windows_that_they_mostly_cover(recording, caplog):
     )
     assert dataset.named_spans(text) == {0: "hop", 3: "hop", 9: "sit"}
     assert "line 3: 'a.mp4' has no clip that lies mostly in that span" in caplog.text
-    assert [row["key"][20:] for row in dataset.save_from_the_report() if row["label"] == "skip"] == ["_6500-7000"]
-    assert dataset.named_spans() == {0: "hop", 3: "hop", 9: "sit"}
 
 
 def test_names_outlive_a_change_of_the_windows(recording):
     dataset = recording()
-    dataset.answers("path,label,start,end\na.mp4,hop,6,\n")
-    dataset.save_from_the_report()
+    keys = dataset.answers("path,label,start,end\na.mp4,hop,6,\n")
+    dataset.answers("path,label,key\n" + "".join(f"a.mp4,hop,{key}\n" for key in keys))
     assert recording(2).named_spans() == {6: "hop", 8: "hop", 10: "hop"}
     assert recording(6).named_spans() == {6: "hop"}
 
@@ -209,7 +221,6 @@ def test_a_video_that_is_retagged_in_place_keeps_its_name(recording, caplog, win
     assert after.keys != before.keys
     assert after.named_spans() == named != {}
     assert not caplog.text
-    assert after.save_from_the_report() == [{"path": "a.mp4", "label": "hop", "key": min(after.answers())}]
 
 
 @pytest.mark.parametrize("window_seconds", [None, 3])
@@ -220,7 +231,6 @@ def test_another_video_under_the_same_name_inherits_nothing(recording, caplog, w
     after = recording(window_seconds)
     assert after.answers() == {}
     assert "'a.mp4' is another video than the one that was named" in caplog.text
-    assert after.save_from_the_report() == before.rows
     for entry in after.store.glob("decode-*/*"):
         entry.unlink()
     assert after.answers() == {}

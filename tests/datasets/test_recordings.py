@@ -81,6 +81,6 @@ def test_the_labels_file_corrects_and_adds_to_the_annotations(tmp_path, caplog):
     file = LabelsFile.read(tmp_path / "labels.csv")
     (recording,), saved, rest = label_recordings(file, tmp_path, recordings, tmp_path / "store")
     assert recording.spans == [(1, 3, "fall"), (3, 10, "walk"), (12, 12.5, "walk")]
-    assert [row["key"] for row in saved] == [f"{key}_{times}" for times in ("1000-3000", "12000-12500", "50000-51000")]
+    assert list(saved.values()) == [(key, (1, 3, "fall")), (key, (12, 12.5, "walk"))]
     assert [row.path for row in rest.rows] == ["clip.mp4"]
     assert "line 4: 'a.mp4' ends before 50 s" in caplog.text

@@ -7,8 +7,8 @@ import ncd
 from ncd.datasets.names import IGNORED
 from ncd.evaluation.metrics import open_world_metrics
 from ncd.evaluation.results import MODEL_FILE, Results
-from ncd.review.findings import Findings
 from ncd.workflow.runs import run_open_world
+from tests.findings import found_in
 from tests.synthetic import quick_method, synthetic
 
 
@@ -18,9 +18,10 @@ def footage(**options):
     return replace(dataset, split=replace(dataset.split, hidden_class_count=0))
 
 
-def run(dataset, folder, answers=None, changes=None):
-    run_open_world(quick_method("open_world", changes), dataset.task, answers or {}, dataset.training_truth, folder)
-    return Findings.load(folder), Results.load(folder)
+def run(dataset, folder, labels=None, changes=None, **answers):
+    answers["labels"] = labels or {}
+    run_open_world(quick_method("open_world", changes), dataset.task, answers, dataset.training_truth, folder)
+    return found_in(folder, answers), Results.load(folder)
 
 
 def verdicts(results, dataset, action):
@@ -88,6 +89,17 @@ def test_a_label_on_a_doubtful_clip_does_not_rename_its_cluster(tmp_path):
     cluster = run(dataset, tmp_path)[0].clusters[0]
     _, results = run(dataset, tmp_path, {cluster.clips[0]: "hop", cluster.clips[-1]: "class0"})
     assert verdicts(results, dataset, dataset.truth[cluster.clips[0]]) == "hop"
+
+
+def test_a_clip_that_is_left_out_teaches_nothing_and_a_renamed_class_is_scored_as_before(tmp_path):
+    dataset = footage()
+    gone = [key for key, name in dataset.training_truth.items() if name == "class1"]
+    _, results = run(dataset, tmp_path, clips=dict.fromkeys(gone, IGNORED), classes={"class0": "stroll"})
+    model = ncd.OpenWorld.load(tmp_path / MODEL_FILE)
+    assert model.classes == ["stroll", "class2"] and len(model.classifier.anchors) == len(dataset.split.train) - len(
+        gone
+    )
+    assert [verdicts(results, dataset, f"class{at}") for at in range(3)] == ["class0", "unknown", "class2"]
 
 
 def test_labels_of_held_out_clips_are_not_learned(tmp_path):

@@ -17,7 +17,6 @@ import ncd
 from ncd.datasets.split import read_split
 from ncd.evaluation.results import MODEL_FILE, Results
 from ncd.methods import BUILTIN
-from ncd.review.findings import Findings
 from ncd.video.shards import Shards
 from ncd.workflow import paths
 from ncd.workflow.runs import FIRST_PHASE_MODEL_FILE, Task
@@ -51,13 +50,12 @@ def test_each_model_gives_what_it_gave_on_the_stored_features(released, folder, 
             np.testing.assert_allclose(now[name].astype(float), then.outputs[name], atol=1e-3, rtol=1e-3, err_msg=name)
 
 
-def test_the_shards_and_findings_open(released):
+def test_the_shards_open(released):
     shards = Shards(released / paths.SHARDS)
     shapes = {
         (clip.frame_count, clip.frame(11).shape, clip.flow(7).shape) for clip in map(shards.__getitem__, shards.keys)
     }
     assert (len(shards.keys), shapes) == (24, {(12, (48, 64, 3), (2, 48, 64))})
-    assert {cluster.name for cluster in Findings.load(released / paths.OPEN_WORLD).clusters} == {"push-up", None}
 
 
 def test_the_model_gives_the_same_verdicts_through_the_documented_imports(released, monkeypatch, tmp_path):

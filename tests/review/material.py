@@ -1,78 +1,85 @@
-"""Made-up findings and shards to report on."""
+"""A project's footage and findings, from made-up features of a known structure."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-from ncd.review.inputs import ReportInputs
 
-from ncd.evaluation.results import Results
-from ncd.review.findings import Cluster, Findings, KnownClass, Point
-from ncd.video.clip import Clip, encode_frame, pack
-from ncd.video.media import Media
+from ncd.datasets.labels import Nameable
+from ncd.datasets.recordings import Annotated
+from ncd.review.acts import Act
+from ncd.review.findings import Findings
+from ncd.review.footage import Footage
+from ncd.review.session import Session
+from tests.synthetic import quick_method, synthetic
 
-
-def key(component, rank):
-    return f"{component:03x}_{rank:04x}"
-
-
-def path(component, rank):
-    return f"videos/{component}/{rank:04d}.mp4"
+RECORDING = "f" * 20
 
 
-def row(component, rank, label):
-    return [path(component, rank), label, key(component, rank)]
+@cache
+def fitted(clusters=None):
+    """The model, its findings, and each row's true class. Three known classes and three new ones, in two views."""
+    dataset = synthetic(labelled_groups=3)
+    task = dataset.task
+    model = quick_method("open_world", {"open_world.new_classes": clusters})
+    model.fit(task.training, task.labels, **task.columns)
+    keys = [f"{row:020x}" for row in range(len(task.labels))]
+    findings = Findings(keys, model.sorting_, model.left_out_classes(), model.embedding_[:, :2])
+    return model, findings, np.array([dataset.truth[key] for key in task.training.keys])
 
 
-def make_inputs(known=("walk", "run"), clusters=(None, None), size=10, mapped=10, **fields):
-    """Each known class and then each cluster, given by its name, is a component of `size` unlabelled clips."""
-    count = len(known) + len(clusters)
-    clips = [[key(component, rank) for rank in range(size)] for component in range(count)]
-    random = np.random.default_rng(0)
-    centres = random.uniform(-50, 50, (count, 2))
-    findings = Findings(
-        [KnownClass(name, 5, clips[at]) for at, name in enumerate(known)],
-        [Cluster(name, clips[len(known) + at], known[0] if known else None, 0.25) for at, name in enumerate(clusters)],
-        [keys[size // 2] for keys in clips[len(known) :]],
-        [Point(k, *random.normal(centres[at], 3), at, False) for at in range(count) for k in clips[at][:mapped]],
+def footage_of(findings, root, spans=None):
+    """With `spans`, it has a recording that the dataset annotates so."""
+    sorting = findings.sorting
+    labels = zip(findings.keys, sorting.labels[sorting.of_clip], strict=True)
+    labelled = {key: sorting.classes[label] for key, label in labels if label >= 0}
+    clips = Nameable(
+        {key: f"{key[-3:]}.mp4" for key in findings.keys}, labelled, findings.rows.keys() - labelled.keys()
     )
-    media = {key(c, r): Media(key(c, r), path(c, r), None, None, "") for c in range(count) for r in range(size)}
-    return ReportInputs(findings, media, **{"labels_file": "labels.csv", **fields})
+    recordings = [] if spans is None else [Annotated(RECORDING, "long.mp4", 0, False, spans)]
+    return Footage(root, clips, recordings, root / "shards", [], is_benchmark=False)
 
 
-def with_labels(inputs, rows):
-    """As the scan reads a labels file of these `[path, label, key]` rows."""
-    return replace(
-        inputs,
-        labels={key: label for _, label, key in rows if key in inputs.media},
-        label_rows=[dict(zip(("path", "label", "key"), cells, strict=True)) for cells in rows],
-    )
+@dataclass
+class Reviewer:
+    """Acts as the page does, with clips given by row."""
 
+    file: Path
+    clusters: int | None = None
+    spans: list | None = None
 
-def with_truth(inputs, pairs, named_by_oracle=True):
-    """With a held-out clip for each `(actual, predicted)`, as every method's result."""
-    classes = sorted({predicted for _, predicted in pairs})
-    keys = [f"ff_{at}" for at in range(len(pairs))]
-    outputs = {"class": np.array([classes.index(predicted) for _, predicted in pairs])}
-    cells = [{"method": "kmeans", "actual": a, "predicted": p, "clips": 1} for a, p in pairs]
-    return replace(
-        inputs,
-        open_world=Results(keys, outputs, details={"final_classes": classes, "named_by_oracle": named_by_oracle}),
-        truth={key: actual for key, (actual, _) in zip(keys, pairs, strict=True)},
-        metrics={"open_world": {"top1": 0.75}, "discovery": {"kmeans": {"acc": 0.625}}, "open_set": {"podn": {}}},
-        confusions={"discovery": cells},
-    )
+    def __post_init__(self):
+        self.model, self.findings, self.truth = fitted(self.clusters)
+        footage = footage_of(self.findings, self.file.parent, self.spans)
+        self.session = Session(self.file, footage, self.findings, self.file.parent / "store")
 
+    def restarted(self):
+        return replace(self)
 
-class OneClipShards:
-    """Gives the same frames for every key."""
+    @property
+    def board(self):
+        return self.session.current().board
 
-    def __init__(self, frames):
-        files = {f"frame_{at:05d}.jpg": encode_frame(frame, 90) for at, frame in enumerate(frames)}
-        self._clip = Clip(pack("0", files))
+    def act(self, kind, rows=(), keys=(), **fields):
+        """Returns the other clips that changed."""
+        self.session.current()
+        keys = [*keys, *(self.findings.keys[row] for row in rows)]
+        self.session.act(Act(kind=kind, keys=keys, revision=self.session.revision, **fields))
+        return self.session.change.others.tolist()
 
-    def __getitem__(self, key):
-        return self._clip
+    def undo(self):
+        self.session.current()
+        self.session.undo(self.session.revision)
 
+    def sizes(self):
+        return {each["title"]: each["size"] for each in self.board.sets}
 
-def brightening_frames():
-    return [np.full((24, 32, 3), level, np.uint8) for level in (0, 80, 160, 240)]
+    def performances(self, title):
+        """One row of each of a set's unlabelled performances, the most typical first."""
+        rows = [row for row in self.board.members(title).tolist() if self.board.origins[row] == 0]
+        return list({self.findings.sorting.of_clip[row]: row for row in rows}.values())
+
+    def views_of(self, row):
+        of_clip = self.findings.sorting.of_clip
+        return [other for other in np.flatnonzero(of_clip == of_clip[row]).tolist() if other != row]

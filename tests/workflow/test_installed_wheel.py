@@ -20,9 +20,9 @@ from ncd.core.tables import write_csv
 from ncd.datasets.demo.film import film
 from ncd.datasets.demo.render import write_video
 from ncd.datasets.demo.take import build_take
-from ncd.review.findings import Findings
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
+from tests.findings import found_in
 from tests.project import PROJECT_FILES, REPOSITORY, TINY, Project, stages_run
 
 KNOWN, NEW = ("walking", "waving"), ("push-up", "pick-and-drop")
@@ -82,7 +82,7 @@ def test_the_wheel_holds_one_package_and_the_project_uses_it(installation, first
         names = set(wheel.namelist())
     assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"ncd"}
     assert not [name for name in names if "__pycache__" in name]
-    assert {"ncd/review/assets/report.css", "ncd/__init__.pyi"} <= names
+    assert {"ncd/review/assets/views.css", "ncd/review/assets/vocabulary.txt", "ncd/__init__.pyi"} <= names
     imported = first_run.run("python", "-c", "import ncd; print(ncd.__path__[0])").stdout
     assert Path(imported.strip()) == installation.package
     for name in ("dvc.yaml", "dvc.lock"):
@@ -96,11 +96,11 @@ def test_a_named_group_is_learnt_and_predicted(project, videos):
     assert sum(clip["path"] == "unlabeled/long.mp4" for clip in media.values()) == 5
     assert project.json("metrics/data.json")["labelled_clips"] == 12
     assert "top1" not in project.json("metrics/open_world.json")
-    groups = Findings.load(project.root / paths.OPEN_WORLD).clusters
+    groups = found_in(project.root / paths.OPEN_WORLD).clusters
     report = (project.root / paths.REPORT).read_text()
     assert groups
     for number, group in enumerate(groups):
-        assert f'data-cluster="{number}"' in report
+        assert f"(cluster {number + 1})" in report
         assert group.clips[0] in report
 
     labels = project.root / "labels.csv"
@@ -182,7 +182,7 @@ def findings_for(project, rows, monkeypatch):
     for stage in ("scan", "split", "open_world", "evaluate", "report"):
         runpy.run_path(str(REPOSITORY / f"stages/{stage}.py"))["main"](ParamsFile())
     assert paths.REPORT.exists()
-    return Findings.load(paths.OPEN_WORLD)
+    return found_in(paths.OPEN_WORLD)
 
 
 def test_no_labelled_clip_at_all(project, videos, monkeypatch):

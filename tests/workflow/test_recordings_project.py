@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 import ncd
@@ -16,6 +17,7 @@ from ncd.methods.model_parts import read_parts, write_parts
 from ncd.prediction.options import Windowing
 from ncd.workflow import paths
 from ncd.workflow.project.create import create_project
+from tests.browsing import run_stages, serving
 from tests.project import Project, stages_run
 from tests.running import entries
 from tests.video.footage import film
@@ -72,13 +74,57 @@ def test_answers_reach_the_model_without_reading_a_video_again(answered):
     assert {"walking", "sitting"} <= set(metrics["classes"])
 
 
-def test_the_report_asks_new_questions_and_keeps_the_answers(answered):
-    page = (answered[0].root / paths.REPORT).read_text()
-    data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
-    asked = set(re.findall(r'class="clip" data-key="(.*?)"', page))
-    assert len(asked) > 3 and asked == set(data["clips"])
-    assert len(data["rows"]) == 30 and asked.isdisjoint(row["key"] for row in data["rows"])
-    assert page.count('alt="Ethogram of') == 3 and "broken.mp4" in page and 'id="clusters"' not in page
+def test_the_report_shows_new_questions_and_an_ethogram_of_each_recording(answered, open_page):
+    project = answered[0]
+    page = open_page((project.root / paths.REPORT).as_uri())
+    expect(page.locator(".ethogram")).to_have_count(3)
+    page.click("a[href='#next']")
+    expect(page.locator(".tile img").nth(3)).to_be_attached()
+    asked = {tile.get_attribute("data-key") for tile in page.locator(".tile").all()}
+    assert asked.isdisjoint(
+        f"{key[:20]}_{round(1000 * start)}-{round(1000 * end)}" for key, start, end in said(project)
+    )
+    page.click("a[href='#skipped']")
+    expect(page.locator("main")).to_contain_text("broken.mp4")
+
+
+def said(project):
+    recordings = project.json(paths.RECORDINGS)["recordings"]
+    return [(each["key"], start, end) for each in recordings for start, end, _ in each["spans"]]
+
+
+def test_a_span_is_played_labelled_and_learned_as_the_pipeline_then_learns_it(
+    answered, open_page, tmp_path, monkeypatch
+):
+    project = answered[0].copy(tmp_path / "project")
+    with serving(project) as server:
+        page = open_page(server.address)
+        page.click(".ethogram a")
+        box = page.locator(".studio canvas.predicted").bounding_box()
+        page.mouse.move(box["x"] + box["width"] * 12 / 45, box["y"] + 5)
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] * 24 / 45, box["y"] + 5, steps=3)
+        page.mouse.up()
+        expect(page.locator(".span")).to_have_text("0:12.0 to 0:24.0")
+        # That lies in the third piece of the video.
+        page.wait_for_function("() => Math.abs(document.querySelector('video').currentTime - 4) < 0.1")
+        expect(page.locator(".busy")).to_have_count(0)
+        page.keyboard.type("ldance\n")
+        expect(page.locator("#change")).to_contain_text("s of other time changed")
+        expect(page.locator("#classes")).to_contain_text("dance")
+        for key in "ed":
+            page.keyboard.press("Escape")
+            page.keyboard.press(key)
+            expect(page.locator(".span")).to_contain_text(re.compile(r"\d to \d"))
+        page.keyboard.press("m")
+        expect(page.locator(".tile")).to_have_count(24)
+        shown = {track["caption"]: track["predicted"] for track in server.get("api/recordings")["tracks"]}
+    run_stages(project, monkeypatch, "scan", "timeline")
+    model = ncd.TimelineModel.load(paths.TIMELINE / "model.safetensors")
+    first = project.json(paths.RECORDINGS)["recordings"][1]
+    assert [12, 24, "dance"] in first["spans"]
+    steps = ncd.Steps.load(paths.STEPS / first["key"], model.settings_, model.provenance_)
+    assert [list(span) for span in model.predict(steps)] == [segment[:3] for segment in shown[first["path"]]]
 
 
 def test_a_new_recording_gets_a_timeline_from_features_that_are_kept(answered, monkeypatch, tmp_path):

@@ -27,7 +27,9 @@ def questions(naming: Naming) -> list[int]:
             doubts.append((doubt, np.flatnonzero(inside)))
     sets = [*unnamed, *(inside for _, inside in sorted(doubts, key=lambda doubt: -doubt[0]))]
     performances = [int(members[sorting.typicality(members).argmax()]) for members in sets if len(members)]
-    return [int(sorting.first_clips[at]) for at in dict.fromkeys(performances)]
+    # A view may have been left out or labelled apart from the others.
+    rows = [np.flatnonzero((sorting.of_clip == at) & (naming.components == placed[at])) for at in performances]
+    return list(dict.fromkeys(int(views[0]) for views in rows if len(views)))
 
 
 def close_calls(naming: Naming, count: int) -> list[tuple[int, Label]]:

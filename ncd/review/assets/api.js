@@ -47,3 +47,15 @@ const pictureUrl = (key) => (isLive ? `media/${key}/preview` : snapshot.pictures
 const setOf = (title) => app.state.sets.find((set) => set.title === title);
 const setsOfKind = (kind) => app.state.sets.filter((set) => set.kind === kind);
 const setColour = (set) => (set && set.kind !== "aside" ? colour(set.colour) : GREY);
+
+// A name in recordings has its clips' colour, if it has any, and keeps it while other names come and go.
+const timeColours = new Map([["idle", "#a3a9b6"], ["unknown", "#3a3e49"], ["(ignore)", GREY]]);
+function timeColour(name) {
+  if (!timeColours.has(name)) {
+    const taken = new Set([...timeColours.values(), ...app.state.sets.map(setColour)]);
+    let index = 0;
+    while (taken.has(colour(index)) && index < 100) index++;
+    timeColours.set(name, setOf(name) ? setColour(setOf(name)) : colour(index));
+  }
+  return timeColours.get(name);
+}

@@ -47,13 +47,6 @@ const PALETTE = [
 const GREY = "#8a8f9c";
 const colour = (index) => PALETTE[index] ?? `hsl(${(index * 137.5) % 360} 55% 50%)`;
 
-// Names in recordings keep the colour that they first got, while others come and go.
-const timeColours = new Map([["idle", "#b4b9c4"], ["unknown", "#3a3e49"], ["(ignore)", GREY]]);
-function timeColour(name) {
-  if (!timeColours.has(name)) timeColours.set(name, colour(timeColours.size - 3));
-  return timeColours.get(name);
-}
-
 const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
 const dot = (fillColour) => h("i.dot", { "--colour": fillColour });
 const heading = (title, note, ...controls) => h("header.heading", h("div", h("h1", title), note && h("p.faint", note)), controls);

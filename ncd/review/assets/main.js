@@ -5,7 +5,9 @@ const KEYS = {
   Labels: [["L", "Type a label"], ["1 – 9", "Label with that class"], ["X", "Leave out"], ["Delete", "Remove the label"], ["M", "More like this"], ["U", "Undo"]],
   Recordings: [["Space", "Play or pause"], ["← →", "Half a second; with Shift, five"], ["I O", "Start and end the span here"], ["E D", "Next event, next doubt"], ["N", "Next question"], ["+ -", "Zoom"]],
 };
-let [drawing, lastFocus, estimates] = [0, null, new Map()];
+const estimates = { clips: new Map(), time: new Map() };
+const isAboutTime = (view) => view.startsWith("recording") || !app.state.counts;
+let [drawing, lastFocus] = [0, null];
 
 function readRoute() {
   const [name, query] = location.hash.slice(1).split("?");
@@ -25,15 +27,16 @@ function showSidebar() {
     item("next", "Label next"),
     item("scores", isLive ? "Estimates" : "Scores"),
   );
-  const classItem = (set) => {
-    const [estimate, digit] = [estimates.get(set.title), digits.clips.indexOf(set.title) + 1];
-    const share = estimate?.checked ? percent(estimate.right / estimate.checked) : "–";
-    const title = estimate && `Held-out estimate: ${estimate.right} of ${counted(estimate.checked, "check")}`;
-    const isCurrent = name === "set" && parameters.q === set.title;
-    return h("a", { href: link("set", { q: set.title }), title, "aria-current": isCurrent && "page" },
-      h("i.digit", { "--colour": setColour(set) }, isLive && digit > 0 && `${digit}`), h("span", h("bdi", set.title)), h(estimate?.checked < FEW_CHECKS ? "small.few" : "small", share));
+  const isOfTime = isAboutTime(name);
+  const classItem = (title) => {
+    const [estimate, digit] = [estimates[isOfTime ? "time" : "clips"].get(title), digits[isOfTime ? "time" : "clips"].indexOf(title) + 1];
+    const href = isOfTime ? "#scores" : link("set", { q: title });
+    return h("a", { href, title: estimate?.basis, "aria-current": name === "set" && parameters.q === title && "page" },
+      h("i.digit", { "--colour": isOfTime ? timeColour(title) : setColour(setOf(title)) }, isLive && digit > 0 && `${digit}`),
+      h("span", h("bdi", title)), h(estimate?.isSound ? "small" : "small.few", percent(estimate?.share)));
   };
-  fill($("#classes"), setsOfKind("class").length > 0 && [h("h4", h("span", "Class"), "Estimate"), setsOfKind("class").map(classItem)]);
+  const titles = isOfTime ? (app.state.recordingClasses ?? [...estimates.time.keys()]) : setsOfKind("class").map((set) => set.title);
+  fill($("#classes"), titles.length > 0 && [h("h4", h("span", "Class"), "Estimate"), titles.map(classItem)]);
   const lists = [["all", "All clips"], ["you", "Labelled by you"], ["left-out", "Left out"], ["held-out", "Held out"]];
   fill($("#lists"), isLive && counts && lists.map(([view, text]) => counts[view] > 0 && item(view, text, counts[view])), skippedCount > 0 && item("skipped", "Skipped", skippedCount));
 }
@@ -61,6 +64,7 @@ function restoreFocus() {
 async function redraw() {
   const [route, turn, main] = [readRoute(), ++drawing, $("main")];
   const isSameView = app.view?.hash === route.hash;
+  document.body.classList.add("drawing");
   assignDigits();
   showSidebar();
   if (isLive) {
@@ -88,14 +92,18 @@ async function redraw() {
     else scrollTo(0, 0), (lastFocus = null);
     if (isLive) showSelection();
   }
-  if (app.state.counts) showEstimates(turn);
+  if (turn === drawing) document.body.classList.remove("drawing");
+  showEstimates(turn, isAboutTime(route.name));
 }
 
 // They take longer than the rest, so they follow it.
-async function showEstimates(turn) {
-  const found = await get("estimates").catch(() => []);
-  if (turn !== drawing) return;
-  estimates = new Map(found.map((each) => [each.name, each]));
+async function showEstimates(turn, isOfTime) {
+  const found = await get(isOfTime ? "recordings" : "estimates").catch(() => null);
+  if (turn !== drawing || !found) return;
+  const ofClips = ({ name, right, checked }) => [name, { share: checked ? right / checked : null, isSound: checked >= FEW_CHECKS, basis: `Held out: ${right} of ${counted(checked, "check")}` }];
+  const ofTime = ([name, { recall, events, seconds }]) => [name, { share: recall, isSound: events >= FEW_CHECKS, basis: `Held out: its recall over ${number(seconds)} s` }];
+  if (isOfTime) estimates.time = new Map(Object.entries(found.scores?.classes ?? {}).map(ofTime));
+  else estimates.clips = new Map(found.map(ofClips));
   showSidebar();
 }
 

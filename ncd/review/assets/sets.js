@@ -75,8 +75,8 @@ async function cards(sets, suggestions) {
       "article.card.set",
       { "data-title": set.title },
       h("header", h("div", h("h3", dot(setColour(set)), h("a", { href }, h("bdi", shown(set.title)))), facts(set)), setControls(set)),
-      examples,
-      h("footer", suggestions && set.kind === "cluster" && suggestedNames(set, suggestions), h("a.more", { href }, isLive ? `See all ${number(set.size)} →` : "See more →")),
+      h(".body", examples, h("a.more", { href }, isLive ? `See all ${number(set.size)} →` : "See more →")),
+      suggestions && set.kind === "cluster" && suggestedNames(set, suggestions),
     );
   };
   return h(".stack", await Promise.all(sets.map(card)));
