@@ -37,6 +37,7 @@ class Board:
         self._numbers = {title: at for at, title in reversed(list(enumerate([*naming.titles, LEFT_OUT_TITLE])))}
         self._sets = np.array([self._numbers[title] for title in (*naming.titles, LEFT_OUT_TITLE)])[naming.components]
         self.titles = np.array([*naming.titles, LEFT_OUT_TITLE], object)[naming.components]
+        self._order = naming.by_typicality
         self.origins = np.where(sorting.labels[sorting.of_clip] == NONE, 0, ORIGINS.index(DATASET))
         self.origins[list(naming.own)] = ORIGINS.index(SAID)
         self.origins[naming.components == LEFT_OUT] = ORIGINS.index(OMITTED)
@@ -49,8 +50,7 @@ class Board:
 
     def members(self, title: str) -> np.ndarray:
         """The most typical first."""
-        order = self.naming.by_typicality
-        return np.asarray(order[self._sets[order] == self._numbers.get(title, -1)])
+        return np.asarray(self._order[self._sets[self._order] == self._numbers.get(title, -1)])
 
     def clip(self, row: int, note: str = "") -> Json:
         key = self.findings.keys[row]

@@ -20,7 +20,7 @@ class NotFoundError(NcdError):
 class Footage:
     root: Path
     clips: Nameable
-    recordings: list[Annotated]  # with the dataset's own spans
+    recordings: list[Annotated]  # with the dataset's own spans, unless they are held out
     shards_folder: Path
     skipped: list[dict[str, str]]  # the `key`, `path` and `reason` of each video that could not be read
     is_benchmark: bool  # some labels are hidden

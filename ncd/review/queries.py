@@ -1,5 +1,6 @@
 """What the live page reads: the state of the project, and lists of clips."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,6 +44,7 @@ class Review:
     session: Session
     timelines: Timelines
     phrases: PhraseSearch
+    is_outdated: Callable[[], bool]  # the pipeline has since found other clips or clusters
 
     @property
     def board(self) -> Board:
@@ -57,6 +59,7 @@ class Review:
                 "revision": session.revision,
                 "file": session.saved.path.name,
                 "problem": session.problem,
+                "isOutdated": self.is_outdated(),
                 "warnings": [
                     warning.replace(str(session.saved.path), session.saved.path.name) for warning in reading.warnings
                 ],

@@ -45,7 +45,7 @@ class Reading:
 
     @cached_property
     def recording_classes(self) -> list[str]:
-        names = {span.label for each in self.time.recordings if not each.is_held_out for span in each.spans}
+        names = {span.label for each in self.time.recordings for span in each.spans}
         return sorted(names - {IGNORED} | ({IDLE} if self.time.recordings else set()), key=natural_order)
 
     @cached_property

@@ -1,7 +1,7 @@
 """Uncut recordings on the page: their labels at once, and their timelines as soon as the model has learned."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -83,15 +83,14 @@ class Timelines:
                 "caption": self._footage.caption(each.key),
                 "seconds": float(self._steps[each.key].seconds[-1, 1]),
                 "isHeldOut": each.is_held_out,
-                "labelled": [] if each.is_held_out else each.spans,
+                "labelled": each.spans,
                 "said": flattened(said[each.key]),
                 "predicted": learned.predicted.get(each.key, []),
             }
             for each in reading.time.recordings
             if each.key in self._steps
         ]
-        hidden = {s.label for each in reading.time.recordings for s in each.spans} - set(reading.recording_classes)
-        return summary(learned.results, self._footage, hidden) | {"tracks": tracks}
+        return summary(learned.results, self._footage) | {"tracks": tracks}
 
     def changed(self, page: int) -> Json:
         def moments(part: slice) -> list[Json]:
@@ -162,8 +161,8 @@ class Timelines:
         return sorted(changed, key=lambda change: change[1].start_seconds - change[1].end_seconds)
 
 
-def summary(results: TimelineResults, footage: Footage, hidden: Collection[str] = ()) -> Json:
-    """The questions, and how far to trust a timeline. The `hidden` classes are not named."""
+def summary(results: TimelineResults, footage: Footage) -> Json:
+    """The questions, and how far to trust a timeline."""
     spans, scores = [span for each in results.scored for span in each.annotated], results.scores()
     questions = [
         moment(footage, each["key"], each["start_seconds"], each["end_seconds"], each["guess"], REASONS[each["reason"]])
@@ -175,9 +174,8 @@ def summary(results: TimelineResults, footage: Footage, hidden: Collection[str] 
         "scores": scores
         and {
             **asdict(scores.timeline),
-            "classes": {name: asdict(each) for name, each in scores.timeline.classes.items() if name not in hidden},
             "baseline": scores.baseline.accuracy,
-            "commonest": "one class" if scores.commonest_class in hidden else scores.commonest_class,
+            "commonest": scores.commonest_class,
             "beatsBaseline": scores.beats_baseline,
             "protocol": PROTOCOLS[results.protocol],
             "byMoments": 2 * sum(end - start <= MOMENT_SECONDS for start, end, _ in spans) > len(spans),

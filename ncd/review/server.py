@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import signal
 import socket
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
@@ -13,6 +14,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.telemetry import TelemetryConfig
 
 from ncd.errors import NcdError
+from ncd.methods.open_world.sorting import one_thread
 from ncd.review.acts import Act
 from ncd.review.footage import NotFoundError
 from ncd.review.page import page_html
@@ -44,9 +46,11 @@ def serve(review: Review, port: int, announce: Callable[[str], None]) -> None:
         listener = socket.create_server((HOST, port))
     except OSError as error:
         raise NcdError(f"port {port} cannot be used ({error.strerror}); choose another with --port") from None
-    with listener:
+    with listener, one_thread():
         config = uvicorn.Config(create_app(review, token), log_level="warning", timeout_graceful_shutdown=2)
         announce(f"http://{HOST}:{listener.getsockname()[1]}/{token}/")
+        # uvicorn catches Ctrl-C, and afterwards passes it on. Here it is the way to stop, and no error.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         uvicorn.Server(config).run([listener])
 
 

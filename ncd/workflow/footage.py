@@ -1,4 +1,6 @@
-"""What the page and the report read of the stages' outs. No hidden label is among it."""
+"""What the page and the report read of the stages' outs. No hidden or held-out label is among it."""
+
+from dataclasses import replace
 
 from ncd.core.files import read_document
 from ncd.datasets.labels import Nameable
@@ -18,10 +20,11 @@ def read_footage(data: DataParams) -> tuple[Footage, Findings | None]:
     clips = Nameable(
         {clip["key"]: clip["path"] for clip in media}, labelled, {c["key"] for c in train} - labelled.keys()
     )
+    recordings = read_recordings(paths.RECORDING_ANNOTATIONS)
     footage = Footage(
         root=paths.user_path(data.root),
         clips=clips,
-        recordings=read_recordings(paths.RECORDING_ANNOTATIONS),
+        recordings=[replace(each, spans=[]) if each.is_held_out else each for each in recordings],
         shards_folder=paths.SHARDS.resolve(),
         skipped=[bad for path in (paths.BAD_CLIPS, paths.BAD_RECORDINGS) for bad in read_document(path)["clips"]],
         is_benchmark=split["hidden_class_count"] > 0,

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from ncd.core.settings import validated
 from ncd.datasets.recordings import Annotated
 from ncd.datasets.settings import DataParams
 from ncd.errors import NcdError
+from ncd.evaluation.results import RESULTS_FILE
 from ncd.features.provenance import Provenance
 from ncd.features.settings import StepParams
 from ncd.features.steps.table import Steps
@@ -43,7 +45,29 @@ def open_review(vocabulary: Path | None = None) -> Review:
         Session(paths.user_path(data.labels), footage, findings, store_folder()),
         Timelines(footage, steps, partial(_learn, params, steps)),
         PhraseSearch(partial(_phrase_space, params, findings), names),
+        _Watch(footage, findings).is_outdated,
     )
+
+
+class _Watch:
+    """A `dvc repro` that only learns new labels writes the same clusters again, which outdates nothing."""
+
+    def __init__(self, footage: Footage, findings: Findings | None) -> None:
+        self._footage, self._findings = footage, findings
+        self._stamp, self._is_outdated = self._last_run(), False
+
+    def is_outdated(self) -> bool:
+        # While a stage runs, its outs are missing.
+        with suppress(OSError, NcdError):
+            if (stamp := self._last_run()) != self._stamp:
+                footage, findings = read_footage(ParamsFile().read("data", DataParams))
+                clusters = [each and each.sorting.components.tolist() for each in (findings, self._findings)]
+                self._stamp, self._is_outdated = stamp, footage != self._footage or clusters[0] != clusters[1]
+        return self._is_outdated
+
+    @staticmethod
+    def _last_run() -> int:
+        return (paths.OPEN_WORLD / RESULTS_FILE).stat().st_mtime_ns
 
 
 def _steps(footage: Footage) -> dict[str, Steps]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.neighbors import KNeighborsRegressor
+from threadpoolctl import threadpool_limits
 
 from ncd.core.device import precision_name, torch_device
 from ncd.core.fingerprint import refuse_edits, source_files
@@ -165,7 +166,9 @@ def run_open_world(
 def _map(embedding: np.ndarray) -> np.ndarray:
     """t-SNE of the first clips, and the next ones among their neighbours there. The order of hashes is a fair one."""
     anchors, others = np.split(embedding[:MAX_MAPPED_CLIPS], [MAX_MAP_POINTS])
-    points = embedding_map(anchors)
+    # Its threads wait for each other thousands of times, which on a busy machine takes far longer than the work.
+    with threadpool_limits(1):
+        points = embedding_map(anchors)
     if not len(others):
         return points
     return np.vstack([points, KNeighborsRegressor(3, weights="distance").fit(anchors, points).predict(others)])

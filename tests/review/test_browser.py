@@ -2,6 +2,7 @@
 
 import csv
 import re
+import signal
 import tarfile
 
 import pytest
@@ -84,10 +85,10 @@ def test_clips_are_labelled_by_mouse_and_keyboard_and_each_act_can_be_undone(ser
 def test_a_clip_plays_is_found_on_the_map_and_leads_to_its_like(server, open_page):
     page = open_page(f"{server.address}#map")
     box = page.locator(".plot canvas").bounding_box()
-    page.mouse.move(box["x"] + 2, box["y"] + 2)
+    page.mouse.move(box["x"] + 9, box["y"] + 9)
     page.mouse.down()
     for right, down in ((1, 0), (1, 1), (0, 1)):
-        page.mouse.move(box["x"] + 2 + right * (box["width"] - 4), box["y"] + 2 + down * (box["height"] - 4))
+        page.mouse.move(box["x"] + 9 + right * (box["width"] - 18), box["y"] + 9 + down * (box["height"] - 18))
     page.mouse.up()
     total = server.get("api/state")["counts"]["all"]
     expect(page.locator("#selection .count")).to_have_text(f"{total} clips selected")
@@ -146,6 +147,16 @@ def test_clusters_are_split_named_merged_and_renamed_and_the_pipeline_agrees(pro
         assert {shown[keys[row]] for row in rows} <= {name, "renamed"}
     report = open_page(f"{(project.root / paths.REPORT).as_uri()}#classes")
     expect(report.locator(".set")).to_have_count(len(classes))
+
+
+def test_the_page_says_when_the_pipeline_has_other_clusters_and_ctrl_c_is_no_error(project, monkeypatch):
+    with serving(project) as server:
+        for count, is_outdated in ((None, False), (9, True)):
+            project.set({"open_world.new_classes": count})
+            run_stages(project, monkeypatch, "open_world")
+            assert server.get("api/state")["isOutdated"] == is_outdated
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait() == 0
 
 
 def test_the_report_shows_scores_and_pictures_and_cannot_label(finished_project, open_page):

@@ -20,6 +20,7 @@ from ncd.methods.calibration import CalibratedMethod, calibration_folds, upper_q
 from ncd.methods.open_world.clustering import Clustering, ClusteringSettings
 from ncd.methods.open_world.naming import LEFT_OUT, Naming
 from ncd.methods.open_world.questions import ask_oracle, questions
+from ncd.methods.open_world.sorting import one_thread
 from ncd.methods.oracle import Oracle
 from ncd.methods.ridge import KernelRidge
 from ncd.training.clips import ClipInputs
@@ -101,7 +102,8 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
     def ask(self, oracle: Oracle) -> Self:
         """Let an oracle play the user's part, at `oracle_labels_per_class` questions for each class that it names."""
         self._check_training_rows()
-        return self.answer(ask_oracle(self.sorting_, oracle, self.oracle_labels_per_class))
+        with one_thread():
+            return self.answer(ask_oracle(self.sorting_, oracle, self.oracle_labels_per_class))
 
     def score_unknown(self, X: Samples) -> np.ndarray:
         """Above 0 for rows that are rejected: for lying past the threshold, or in a cluster with no name."""
@@ -151,7 +153,8 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
         self._train_encoder(data[~self._unseen])
         self._data, vectors = data, self.encode(data)
         self.embedding_ = vectors.cpu().numpy()
-        self.sorting_ = Clustering(vectors, data, self, self.n_novel, self.random_state).sorting()
+        with one_thread():
+            self.sorting_ = Clustering(vectors, data, self, self.n_novel, self.random_state).sorting()
         self.novel_count = self.sorting_.cluster_count
         self._learn_answers(Answers())
 
@@ -179,7 +182,10 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
         return torch.as_tensor(self.embedding_, device=self._data.inputs.device)
 
     def _learn_answers(self, answers: Answers[int]) -> None:
-        naming = Naming(self.sorting_, answers)
+        with one_thread():
+            naming = Naming(self.sorting_, answers)
+            self.recognised_, self.clusters_ = naming.describe()
+            self.suggestions_ = np.array(questions(naming)[: self.n_suggestions], int)
         self._answers, kept = answers, naming.components != LEFT_OUT
         self._left_out: np.ndarray | None = None
         self._folds = [self._unseen & kept]
@@ -188,8 +194,6 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             self._folds = [np.isin(np.arange(len(kept)), np.flatnonzero(kept)[fold]) for fold in folds]
         with reproducibly():
             self._learn_components(naming, kept)
-        self.recognised_, self.clusters_ = naming.describe()
-        self.suggestions_ = np.array(questions(naming)[: self.n_suggestions], int)
 
     def _learn_components(self, naming: Naming, kept: np.ndarray) -> None:
         """Fit to the component of each clip that is `kept`, and calibrate on the folds."""

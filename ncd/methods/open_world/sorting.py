@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 Label = str | int
 NONE = -1
@@ -49,6 +50,11 @@ class Sorting:
         sides, weights = sides[:, chosen], pair_weights(self.groups[self.sample[chosen]])
         sums = sides @ (self.similarity[chosen][:, chosen] * weights) @ sides.T
         return float(relative_similarity(sums, sides @ weights @ sides.T)[0, 1])
+
+
+def one_thread() -> threadpool_limits:
+    """For the same digits on any number of cores, in the page and in the model."""
+    return threadpool_limits(1, "blas")
 
 
 def pair_weights(groups: np.ndarray) -> np.ndarray:

@@ -24,22 +24,26 @@ async function get(name, parameters = {}) {
   return answer;
 }
 
-// Rejects with the reason if nothing was saved.
-async function post(name, body) {
-  const content = JSON.stringify({ revision: app.state.revision, ...body });
-  document.body.classList.add("saving");
-  try {
-    const response = await request(`api/${name}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: content });
-    app.state = await response.json();
-  } finally {
-    document.body.classList.remove("saving");
-  }
+// Acts go out one after another, so that a quick typist loses none. Each rejects with the reason if it is not saved.
+let lastPost = Promise.resolve();
+function post(name, body) {
+  const send = async () => {
+    const content = JSON.stringify({ revision: app.state.revision, ...body });
+    document.body.classList.add("saving");
+    try {
+      const response = await request(`api/${name}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: content });
+      app.state = await response.json();
+    } finally {
+      document.body.classList.remove("saving");
+    }
+  };
+  return (lastPost = lastPost.then(send, send));
 }
 
-// `after` runs once the act is saved, and before the page is drawn again.
+// `after` is told the act's keys once it is saved, and before the page is drawn again.
 async function act(body, after) {
   await post("act", body);
-  after?.();
+  after?.(body.keys);
   await redraw();
 }
 

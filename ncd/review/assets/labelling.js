@@ -22,9 +22,6 @@ function nameBox({ placeholder, label, verb, value, submit, suggests = true }) {
     form.isBusy = true;
     try {
       await submit(input.value);
-      form.reset();
-      input.blur();
-      restoreFocus();
     } catch (refusal) {
       fill(error, refusal.message);
     }
@@ -37,12 +34,17 @@ function nameBox({ placeholder, label, verb, value, submit, suggests = true }) {
 // `keys` gives the clips, or the one span, that they act on.
 function labelControls({ keys, after, kind = "clips" }) {
   const run = (kind) => () => act({ kind, keys: keys() }, after).catch(complain);
-  const box = nameBox({ placeholder: "Class", label: "Label", verb: "Label", submit: (name) => act({ kind: "label", keys: keys(), name }, after) });
+  const box = nameBox({ placeholder: "Class", label: "Label", verb: "Label", submit: (name) => act({ kind: "label", keys: keys(), name }, finish) });
+  const finish = (done) => {
+    box.reset();
+    $("input", box).blur();
+    after(done);
+  };
   const showSimilar = () => {
     location.hash = link("like", { q: keys().slice(0, 200).join(",") });
     $("#viewer").close();
   };
-  return h(
+  const controls = h(
     ".labelling",
     { "data-kind": kind },
     box,
@@ -50,6 +52,8 @@ function labelControls({ keys, after, kind = "clips" }) {
     button("Remove label", run("remove"), { "data-shortcut": "Delete", title: "Let the model decide again (Delete)" }),
     button("More like this", showSimilar, { "data-shortcut": "m", title: "Search by this example (M)" }),
   );
+  controls.labelAs = (name) => act({ kind: "label", keys: keys(), name }, after).catch(complain);
+  return controls;
 }
 
 const isLabelKey = (event) => /^([1-9lxm]|Delete|Backspace)$/.test(event.key);
@@ -59,14 +63,9 @@ function labelKey(event, within) {
   if (!controls || !isLabelKey(event)) return false;
   const name = digits[controls.dataset.kind][Number(event.key) - 1];
   if (event.key === "l") $("input", controls).focus();
-  else if (name) labelAs(name, controls);
+  else if (name) controls.labelAs(name);
   else $(`[data-shortcut="${event.key === "Backspace" ? "Delete" : event.key}"]`, controls)?.click();
   return true;
-}
-
-function labelAs(name, controls) {
-  $("input", controls).value = name;
-  $("form", controls).requestSubmit();
 }
 
 async function undo() {

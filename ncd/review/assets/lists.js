@@ -8,7 +8,7 @@ function pager(list, route) {
 }
 
 function choices(route, name, options) {
-  const option = ([value, text], at) => {
+  const option = ([value, text]) => {
     const isCurrent = (route.parameters[name] ?? options[0][0]) === value;
     return h("a", { href: link(route.name, { ...route.parameters, [name]: value, page: 0 }), "aria-current": isCurrent && "true" }, text);
   };
@@ -19,7 +19,7 @@ async function listing(route, source, ...tools) {
   const list = await get("clips", { ...route.parameters, source });
   const isOfClips = list.clips.some((clip) => !clip.recording && clip.origin !== "held-out");
   return [
-    isLive && h(".tools", tools, isOfClips && button("Select page", selectAll, { title: "Ctrl+A" }), h("span.faint", counted(list.total, list.clips[0]?.recording ? "moment" : "clip")), isOfClips && legend()),
+    isLive && h(".tools", !list.clips[0]?.recording && tools, isOfClips && button("Select page", selectAll, { title: "Ctrl+A" }), h("span.faint", counted(list.total, list.clips[0]?.recording ? "moment" : "clip")), isOfClips && legend()),
     list.total ? grid(list.clips) : empty("Nothing here"),
     pager(list, route),
   ];
@@ -56,9 +56,8 @@ views.search = async (route) => [
 ];
 
 views.like = async (route) => {
-  const isMoment = app.state.recordings > 0 && (await get("recordings")).tracks.some((track) => route.parameters.q.startsWith(track.key));
   const examples = h(".chosen", route.parameters.q.split(",").slice(0, 4).map(picture));
-  return [heading("More like this", "The most similar first.", examples), await listing(route, "like", !isMoment && onlyChoices(route))];
+  return [heading("More like this", "The most similar first.", examples), await listing(route, "like", onlyChoices(route))];
 };
 
 for (const [source, title, note] of [

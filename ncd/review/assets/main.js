@@ -49,6 +49,7 @@ function showAlerts() {
     alert(!app.isReachable && "The server does not answer. What you did is saved; start ncd review again, and open its new address."),
     alert(problem && `${problem}. Nothing is saved until that is mended.`),
     alert(timelines.problem),
+    alert(app.state.isOutdated && "dvc repro has found other clips or clusters since this page started. Start ncd review again to see them."),
     warnings.length > 0 && h("details.alert.mild", h("summary", `${counted(warnings.length, "warning")} about ${file}`), warnings.map((text) => h("p", text))),
   );
   $("#saved").textContent = problem || !app.isReachable ? "Not saving" : `${revision ? "Saved in" : "Saves to"} ${file}`;
@@ -117,9 +118,9 @@ async function poll() {
     app.state = state;
     const hasLearned = state.timelines.round !== before.timelines.round;
     if (state.revision !== before.revision || (hasLearned && ["recording", "recordings", "next", "scores", "changed-time"].includes(app.view?.name))) redraw();
-    else if (hasLearned) showChange();
+    else if (hasLearned) showChange(), showAlerts();
   }
-  if (wasReachable !== app.isReachable || app.state.problem !== before.problem) showAlerts();
+  if (wasReachable !== app.isReachable || app.state.problem !== before.problem || app.state.isOutdated !== before.isOutdated) showAlerts();
   setTimeout(poll, POLL_MILLISECONDS[app.state.timelines.isLearning ? "learning" : "idle"]);
 }
 

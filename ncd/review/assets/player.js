@@ -115,7 +115,7 @@ function openViewer(figure) {
       player.screen,
       h(".controls", player.button, player.clock, slider, player.speed, button("←", () => show(at - 1), { disabled: at === 0, "aria-label": "Previous clip" }),
         h("span.faint", `${at + 1} of ${clips.length}`), button("→", () => show(at + 1), { disabled: at === clips.length - 1, "aria-label": "Next clip" })),
-      origin !== "held-out" && [h(".controls", labelControls({ keys: () => [key], after: () => show(at + 1) })), h(".controls.change", changeSummary())],
+      origin !== "held-out" && [h(".controls", labelControls({ keys: () => [key], after: () => dialog.open && clips[at].key === key && show(at + 1) })), h(".controls.change", changeSummary())],
     );
     dialog.focus();
     player.isPlaying = true;

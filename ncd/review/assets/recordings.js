@@ -80,9 +80,9 @@ views.recording = async (route) => {
     else if (next) location.hash = link("recording", { q: next.recording, start: next.start, end: next.end });
   };
   const spanKey = () => `${key}_${Math.round(1000 * span[0])}-${Math.round(1000 * span[1])}`;
-  const after = () => {
-    answered.add(spanKey());
-    setSpan(null);
+  const after = ([done]) => {
+    answered.add(done);
+    if (span && spanKey() === done) setSpan(null);
   };
   const controls = labelControls({ keys: () => [spanKey()], after, kind: "time" });
   const editing = h("fieldset", { hidden: find().isHeldOut }, h(".controls", spanText, controls), quick);
@@ -137,7 +137,7 @@ views.recording = async (route) => {
     timeline.track = find();
     timeline.draw();
     fill(status, find().isHeldOut ? h("p.faint", "It is held out for scoring, so it takes no label here.") : trust(time));
-    fill(quick, digits.time.map((name, place) => name && button([h("kbd", `${place + 1}`), dot(timeColour(name)), h("bdi", name)], () => labelAs(name, controls))));
+    fill(quick, digits.time.map((name, place) => name && button([h("kbd", `${place + 1}`), dot(timeColour(name)), h("bdi", name)], () => controls.labelAs(name))));
   };
   route.update = async () => {
     time = await get("recordings");

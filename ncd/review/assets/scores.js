@@ -26,24 +26,22 @@ function estimateTable(estimates) {
 const figures = (pairs) => h("dl.figures", pairs.map(([caption, text]) => h("div", h("dd", text), h("dt", caption))));
 
 function timelineScores({ scores, hasModel }) {
-  if (!scores) return section("Recordings", null, trust({ scores, hasModel }));
-  const row = ([name, each]) => [
-    [dot(timeColour(name)), h("bdi", name)],
-    number(each.seconds),
-    percent(each.recall),
-    percent(each.precision),
-    `${each.events_found} of ${each.events}`,
-    ...(isLive ? [app.state.recordingClasses.includes(name) && setControls({ title: name, kind: "class", isOfTime: true })] : []),
-  ];
+  const measured = new Map(Object.entries(scores?.classes ?? {}));
+  const row = (name) => {
+    const { seconds, recall, precision, events, events_found: found } = measured.get(name) ?? {};
+    const cells = [[dot(timeColour(name)), h("bdi", name)], seconds ? number(seconds) : "–", percent(recall), percent(precision), events ? `${found} of ${events}` : "–"];
+    return [...cells, setControls({ title: name, kind: "class", isOfTime: true })];
+  };
+  const names = app.state.recordingClasses ?? [...measured.keys()];
   const caution = "Most labels are single moments that were picked for being hard, so these figures understate the accuracy by time. Label one recording in full for a fair figure.";
   return section(
-    "Recordings",
-    `Scored ${scores.protocol}. ${scores.byMoments ? caution : ""}`,
+    "Classes in recordings",
+    scores && `Scored ${scores.protocol}. ${scores.byMoments ? caution : ""}`,
     h(
-      ".card",
-      !scores.beatsBaseline && trust({ scores, hasModel }),
-      figures([["Time right", percent(scores.accuracy)], [`Always “${scores.commonest}”`, percent(scores.baseline)], ["Mean recall", percent(scores.mean_recall)], ["Segments, F1@25", percent(scores.f1_at_25)]]),
-      table(["Class", "Seconds", "Recall", "Precision", "Events found", ...(isLive ? [""] : [])], Object.entries(scores.classes).map(row)),
+      ".card.timed",
+      !scores?.beatsBaseline && trust({ scores, hasModel }),
+      scores && figures([["Time right", percent(scores.accuracy)], [`Always “${scores.commonest}”`, percent(scores.baseline)], ["Mean recall", percent(scores.mean_recall)], ["Segments, F1@25", percent(scores.f1_at_25)]]),
+      names.length > 0 && table(["Class", "Seconds", "Recall", "Precision", "Events found", ""], names.map(row)),
     ),
   );
 }

@@ -81,7 +81,10 @@ function setUpSelection() {
   fill(
     $("#selection"),
     h("b.count"),
-    labelControls({ keys: () => [...selection], after: () => select([]) }),
+    labelControls({
+      keys: () => (selection.size ? [...selection] : [focusedTile().dataset.key]),
+      after: (keys) => (keys.forEach((key) => selection.delete(key)), showSelection()),
+    }),
     button("Split off", split, { class: "split", title: "Make a new cluster of these and the clips like them" }),
     button("×", () => select([]), { class: "quiet close", title: "Clear the selection (Esc)", "aria-label": "Clear the selection" }),
   );
@@ -114,7 +117,7 @@ function tileKey(event) {
   else if (event.key === "Enter" && focused) play(focused);
   else if (event.key === "Escape") select([]);
   else if (!selection.size && focused && canLabel(focused) && isLabelKey(event)) {
-    select([focused.dataset.key]);
+    if (event.key === "l") select([focused.dataset.key]);
     return labelKey(event, $("#selection"));
   } else return selection.size > 0 && labelKey(event, $("#selection"));
   return true;
