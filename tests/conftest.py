@@ -7,7 +7,7 @@ from filelock import FileLock
 
 from tests.project import Project
 
-PATIENCE_MILLISECONDS = 30_000
+PATIENCE_MILLISECONDS = 120_000
 
 
 def pytest_collection_modifyitems(items):

@@ -81,15 +81,18 @@ class Board:
         return sorted(described, key=lambda each: (each["kind"] != "class", natural_order(each["title"])))
 
     def sample(self, title: str, count: int = SAMPLE_CLIPS) -> Json:
-        """One view each of a set's most typical and most doubtful performances. Inferred ones, if it has any."""
+        """A set's most typical and most doubtful clips. Inferred ones, if it has enough."""
         rows = self.members(title)
         if len(inferred := rows[self.origins[rows] == 0]) >= count // 2:
             rows = inferred
-        distinct = rows[np.sort(np.unique(self.naming.sorting.of_clip[rows], return_index=True)[1])]
-        rows = distinct if len(distinct) >= count else rows
-        doubtful = min(count, len(rows)) * 2 // 5
-        ends = {"typical": rows[: min(count, len(rows)) - doubtful], "doubtful": rows[::-1][:doubtful]}
-        return {end: list(map(self.clip, own)) for end, own in ends.items()}
+        middle, doubtful = len(rows) - len(rows) * 2 // 5, min(count, len(rows)) * 2 // 5
+        ends = {"typical": (rows[:middle], count - doubtful), "doubtful": (rows[middle:][::-1], doubtful)}
+        return {end: list(map(self.clip, self._varied(own)[:wanted])) for end, (own, wanted) in ends.items()}
+
+    def _varied(self, rows: np.ndarray) -> np.ndarray:
+        """Further views of a performance go last. They are equally typical, and would fill a card."""
+        first = np.unique(self.naming.sorting.of_clip[rows], return_index=True)[1]
+        return np.concatenate([rows[np.sort(first)], np.delete(rows, first)])
 
     def next_clips(self) -> Json:
         """What is worth labelling, by the reason for it."""

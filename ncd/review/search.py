@@ -1,7 +1,11 @@
 """Search by phrase, and names to suggest for clusters."""
 
+import multiprocessing
+import signal
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Protocol
 
@@ -28,6 +32,49 @@ def read_vocabulary(path: Path) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def suggestion_scores(clips: np.ndarray, clusters: list[np.ndarray], names: np.ndarray) -> np.ndarray:
+    """`[clusters, names]`. What all the footage has in common, such as its scene, counts for half."""
+    means = np.array([clips[rows].mean(axis=0) for rows in clusters]).reshape(len(clusters), clips.shape[1])
+    return np.asarray((means - clips.mean(axis=0) / 2) @ names.T)
+
+
+class SpaceElsewhere:
+    """A space in a process of its own. In the server's, loading torch would hold up every act for seconds."""
+
+    def __init__(self, load: Callable[[], Space]) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._connection, theirs = context.Pipe()
+        context.Process(target=_serve_space, args=[load, theirs], daemon=True).start()
+        theirs.close()
+        self.clips = self._answer()
+
+    def encode(self, phrases: list[str]) -> np.ndarray:
+        self._connection.send(phrases)
+        return self._answer()
+
+    def _answer(self) -> np.ndarray:
+        try:
+            answer: np.ndarray | NcdError = self._connection.recv()
+        except EOFError:
+            raise NcdError("the text encoder has stopped, perhaps for lack of memory") from None
+        if isinstance(answer, NcdError):
+            raise answer
+        return answer
+
+
+def _serve_space(load: Callable[[], Space], connection: Connection) -> None:
+    """It ends without a word when the server does."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with suppress(EOFError, BrokenPipeError):
+        try:
+            space = load()
+        except (NcdError, OSError) as error:
+            return connection.send(NcdError(str(error)))
+        connection.send(space.clips)
+        while True:
+            connection.send(space.encode(connection.recv()))
+
+
 class PhraseSearch:
     """The text encoder takes seconds to load, so that waits for its first use."""
 
@@ -47,12 +94,10 @@ class PhraseSearch:
         """By the title of each unnamed cluster, the best first."""
         with self._lock:
             space, names = self._space()
-        # What all the footage has in common, such as its scene, names no cluster.
-        usual, suggested = space.clips.mean(axis=0), {}
-        for title in (each["title"] for each in board.sets if each["kind"] == "cluster"):
-            scores = names @ (space.clips[board.members(title)].mean(axis=0) - usual / 2)
-            suggested[title] = [self._vocabulary[at] for at in np.argsort(-scores)[:SUGGESTED_NAMES]]
-        return suggested
+        titles = [each["title"] for each in board.sets if each["kind"] == "cluster"]
+        scores = suggestion_scores(space.clips, [board.members(title) for title in titles], names)
+        best = np.argsort(-scores, axis=1)[:, :SUGGESTED_NAMES]
+        return {title: [self._vocabulary[at] for at in own] for title, own in zip(titles, best, strict=True)}
 
     def _space(self) -> tuple[Space, np.ndarray]:
         if not self._loaded:

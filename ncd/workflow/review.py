@@ -7,21 +7,21 @@ from functools import cache, partial
 from pathlib import Path
 
 from ncd.core.files import read_document
-from ncd.core.machine import store_folder
+from ncd.core.machine import store_folder, workers
 from ncd.core.settings import validated
 from ncd.datasets.recordings import Annotated
 from ncd.datasets.settings import DataParams
 from ncd.errors import NcdError
 from ncd.evaluation.results import RESULTS_FILE
 from ncd.features.provenance import Provenance
-from ncd.features.settings import StepParams
+from ncd.features.settings import ModelParams, StepParams
 from ncd.features.steps.table import Steps
 from ncd.features.table import Features
 from ncd.review.findings import Findings
 from ncd.review.footage import Footage
 from ncd.review.queries import Review
 from ncd.review.recordings import Learned, Timelines
-from ncd.review.search import VOCABULARY, PhraseSearch, Space, read_vocabulary
+from ncd.review.search import VOCABULARY, PhraseSearch, Space, SpaceElsewhere, read_vocabulary
 from ncd.review.session import Session
 from ncd.workflow import paths
 from ncd.workflow.footage import read_footage
@@ -96,10 +96,20 @@ def _phrase_space(params: ParamsFile, findings: Findings | None) -> Space:
     model = params.recipe().model
     if not (findings and model.backbone == "xclip" and model.is_frozen):
         raise NcdError("search by phrase needs clips, and a frozen X-CLIP as model.backbone")
+    return SpaceElsewhere(partial(_xclip_space, model, findings.keys))
+
+
+def _xclip_space(model: ModelParams, keys: list[str]) -> Space:
+    import torch
+
     from ncd.features.phrases import PhraseSpace
 
+    # The other cores are the page's.
+    torch.set_num_threads(max(workers() // 2, 1))
     features = Features.load(paths.FEATURES)
     rows = {key: row for row, key in enumerate(features.keys)}
-    if not rows.keys() >= findings.rows.keys():
+    if not rows.keys() >= set(keys):
         raise NcdError("the project's clips have changed; start `ncd review` again")
-    return PhraseSpace(features[[rows[key] for key in findings.keys]], model)
+    space = PhraseSpace(features, model)
+    space.clips = space.clips[[rows[key] for key in keys]]
+    return space

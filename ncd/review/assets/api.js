@@ -55,6 +55,8 @@ const setColour = (set) => (set && set.kind !== "aside" ? colour(set.colour) : G
 // A name in recordings has its clips' colour, if it has any, and keeps it while other names come and go.
 const timeColours = new Map([["idle", "#a3a9b6"], ["unknown", "#3a3e49"], ["(ignore)", GREY]]);
 function timeColour(name) {
+  // Clusters give way to names, and leave them their colours.
+  if (/^cluster \d+$/.test(name)) return colour(Number(name.slice(8)) - 1);
   if (!timeColours.has(name)) {
     const taken = new Set([...timeColours.values(), ...app.state.sets.map(setColour)]);
     let index = 0;

@@ -42,7 +42,7 @@ function shown(title) {
 
 const PALETTE = [
   "#3d7be0", "#e8710a", "#1a9e6e", "#d6457f", "#8659e0", "#b8920a", "#14a0b8",
-  "#d8402f", "#6b9a1c", "#b14fc5", "#a0683a", "#4f5fbf", "#e0689c", "#2c8580",
+  "#d8402f", "#6b9a1c", "#b14fc5", "#a0683a", "#4f5fbf", "#7d2f52", "#2c8580",
 ];
 const GREY = "#8a8f9c";
 const colour = (index) => PALETTE[index] ?? `hsl(${(index * 137.5) % 360} 55% 50%)`;

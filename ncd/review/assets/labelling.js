@@ -82,7 +82,7 @@ function changeSummary() {
   }
   if (change.touchesTime && timelines.isLearning) effects.push(h("span.faint.busy", "Learning"));
   else if (change.touchesTime && timelines.round) {
-    const seconds = Math.round(timelines.changedSeconds * 10) / 10;
+    const seconds = Math.ceil(timelines.changedSeconds);
     effects.push(seconds ? [h("b", `${number(seconds)} s of other time changed`), show("changed-time")] : h("span.faint", "No other time changed"));
   }
   const text = !last || last.text === change.text ? "Undo" : "Undo earlier";

@@ -35,7 +35,7 @@ views.set = async (route) => {
   const order = choices(route, "order", [["typical", "Most typical"], ["doubtful", "Most doubtful"]]);
   return [
     h("header.heading", h("div", h("h1", dot(setColour(set)), h("bdi", shown(set.title))), facts(set)), setControls(set, follow)),
-    isLive && set.kind === "cluster" && suggestedNames(set, loadSuggestions(), follow),
+    isLive && set.kind === "cluster" && suggestedNames(set, suggestionsOnce(), follow),
     await listing(route, "set", order, onlyChoices(route)),
   ];
 };
@@ -73,7 +73,7 @@ for (const [source, title, note] of [
 views.next = async () => {
   const [next, time] = await Promise.all([app.state.counts && get("next"), app.state.recordings && get("recordings")]);
   const groups = [
-    ["Typical of an unnamed cluster", "A label here is for the one clip. To name the whole cluster, go to Clusters.", next?.unnamed],
+    ["In unnamed clusters", "Each is typical of a cluster, or of a part of one. A label here is for the one clip; a whole cluster is named under Clusters.", next?.unnamed],
     ["Unlike the rest of their class", "Each stands for a part that may be another action.", next?.outliers],
     ["Close calls", "These nearly went elsewhere.", next?.close],
     ["Spot checks", "A fair sample of the classes with few labels. Labelling them sharpens the estimates.", next?.checks],

@@ -35,8 +35,9 @@ function showSidebar() {
       h("i.digit", { "--colour": isOfTime ? timeColour(title) : setColour(setOf(title)) }, isLive && digit > 0 && `${digit}`),
       h("span", h("bdi", title)), h(estimate?.isSound ? "small" : "small.few", percent(estimate?.share)));
   };
-  const titles = isOfTime ? (app.state.recordingClasses ?? [...estimates.time.keys()]) : setsOfKind("class").map((set) => set.title);
-  fill($("#classes"), titles.length > 0 && [h("h4", h("span", "Class"), "Estimate"), titles.map(classItem)]);
+  const titles = isOfTime ? (app.state.recordingClasses ?? [...estimates.time.keys()].filter((title) => title !== "unknown")) : setsOfKind("class").map((set) => set.title);
+  const ordered = [...new Set([...digits[isOfTime ? "time" : "clips"].filter(Boolean), ...titles])];
+  fill($("#classes"), titles.length > 0 && [h("h4", h("span", "Class"), "Estimate"), ordered.map(classItem)]);
   const lists = [["all", "All clips"], ["you", "Labelled by you"], ["left-out", "Left out"], ["held-out", "Held out"]];
   fill($("#lists"), isLive && counts && lists.map(([view, text]) => counts[view] > 0 && item(view, text, counts[view])), skippedCount > 0 && item("skipped", "Skipped", skippedCount));
 }

@@ -2,6 +2,8 @@
 const STEP_SECONDS = 0.5;
 const FIRST_WINDOW_SECONDS = 120;
 const MIN_DRAG_PIXELS = 4;
+// The questions are renewed only once the model has learned.
+const answered = new Set();
 
 function trust({ scores, hasModel }) {
   if (isLive && (app.state.timelines.isLearning || !app.state.timelines.round) && !hasModel) return h("p.faint.busy", "Learning");
@@ -67,11 +69,12 @@ views.recording = async (route) => {
     if (found) setSpan(found, true);
   };
   const nextEvent = (direction) => jump(timeline.track.predicted.filter((each) => each[2] !== "idle"), direction);
-  const nextDoubt = (direction) => {
+  const doubts = () => {
     const asked = time.questions.filter((each) => each.recording === key).map((each) => [each.start, each.end]);
     const isOpen = ([first, last]) => !timeline.track.labelled.some((each) => each[0] <= (first + last) / 2 && (first + last) / 2 < each[1]);
-    jump([...asked, ...timeline.track.predicted.filter(isDoubtful)].filter(isOpen), direction);
+    return [...asked, ...timeline.track.predicted.filter(isDoubtful)].filter(isOpen);
   };
+  const nextDoubt = (direction) => jump(doubts(), direction);
   // It may lie in another recording.
   const nextQuestion = () => {
     const asked = time.questions.filter((each) => !answered.has(each.key));
@@ -79,6 +82,8 @@ views.recording = async (route) => {
     if (next?.recording === key) setSpan([next.start, next.end], true);
     else if (next) location.hash = link("recording", { q: next.recording, start: next.start, end: next.end });
   };
+  const doubtButton = button("Next doubt", () => nextDoubt(1), { title: "In this recording. D, or Shift+D for the one before" });
+  const questionButton = button("Next question", nextQuestion, { title: "The moment most worth labelling, in any recording (N)" });
   const spanKey = () => `${key}_${Math.round(1000 * span[0])}-${Math.round(1000 * span[1])}`;
   const after = ([done]) => {
     answered.add(done);
@@ -133,9 +138,9 @@ views.recording = async (route) => {
     return Boolean(run) || (span !== null && labelKey(event, editing));
   };
   const show = () => {
-    timeLegend(time.tracks);
     timeline.track = find();
     timeline.draw();
+    [doubtButton.disabled, questionButton.disabled] = [!doubts().length, !time.questions.length];
     fill(status, find().isHeldOut ? h("p.faint", "It is held out for scoring, so it takes no label here.") : trust(time));
     fill(quick, digits.time.map((name, place) => name && button([h("kbd", `${place + 1}`), dot(timeColour(name)), h("bdi", name)], () => controls.labelAs(name))));
   };
@@ -156,8 +161,7 @@ views.recording = async (route) => {
       player.screen,
       h(".controls", player.button, player.clock, player.speed, h("span.gap"),
         button("Next event", () => nextEvent(1), { title: "E, or Shift+E for the one before" }),
-        button("Next doubt", () => nextDoubt(1), { title: "In this recording. D, or Shift+D for the one before" }),
-        button("Next question", nextQuestion, { title: "The moment most worth labelling, in any recording (N)" }),
+        doubtButton, questionButton,
         button("−", () => zoom(2), { "aria-label": "Zoom out" }), button("+", () => zoom(0.5), { "aria-label": "Zoom in" })),
       timeline.element,
       editing,
@@ -165,5 +169,3 @@ views.recording = async (route) => {
   ];
 };
 
-// The questions are renewed only once the model has learned.
-const answered = new Set();

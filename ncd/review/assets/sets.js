@@ -52,21 +52,27 @@ function setControls(set, follow = () => {}) {
 // They come once the text encoder has loaded, and are saved only by a click.
 function suggestedNames(set, suggestions, follow = () => {}) {
   const line = h("p.suggested", h("span.faint.busy", "Looking for names to suggest"));
-  suggestions.then(({ names, reason }) => {
+  return onceVisible(line, async () => {
+    const { names, reason } = await suggestions();
     const accept = (name) => button(name, () => act({ kind: "name", title: set.title, name }, () => follow(name)).catch(complain), { title: "Accept this name" });
     fill(line, h("span.faint", names[set.title] ? "Suggested, not saved" : `No suggestions: ${reason ?? "try again"}`), names[set.title]?.map(accept));
   });
-  return line;
 }
 
-const loadSuggestions = () => get("suggestions").catch((error) => ({ names: {}, reason: error.message }));
+// One request at a time: the first takes seconds, and a browser has few connections to spare.
+let lastSuggestions = Promise.resolve();
+function suggestionsOnce() {
+  let own;
+  const ask = () => get("suggestions").catch((error) => ({ names: {}, reason: error.message }));
+  return () => (own ??= lastSuggestions = lastSuggestions.then(ask));
+}
 
 async function cards(sets, suggestions) {
   const card = async (set, at) => {
     const examples = h(".examples");
     const load = async () => {
-      const ends = Object.entries(await get("sample", { q: set.title })).filter(([, clips]) => clips.length);
-      fill(examples, ends.map(([end, clips]) => h(`.${end}`, h("h4", `Most ${end}`), grid(clips))));
+      const sample = await get("sample", { q: set.title });
+      fill(examples, ["typical", "doubtful"].map((end) => sample[end].length > 0 && h(`.${end}`, h("h4", `Most ${end}`), grid(sample[end]))));
     };
     if (at < CARDS_AT_ONCE) await load();
     else onceVisible(examples, load);
@@ -89,7 +95,7 @@ views.clusters = async () => {
   return [
     heading("Unnamed clusters", clusters.length > 0 && note),
     !clusters.length && empty("Nothing is left to name", "Every clip has a class. ", h("a", { href: "#next" }, "Label next"), " shows where a new action may still hide."),
-    await cards([...clusters, ...aside], isLive && clusters.length > 0 && loadSuggestions()),
+    await cards([...clusters, ...aside], isLive && suggestionsOnce()),
   ];
 };
 

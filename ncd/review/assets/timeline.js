@@ -16,14 +16,14 @@ function drawLane(canvas, layers, from, to) {
     context.font = `${origin === "inferred" ? "italic" : "600"} 11px ${style.fontFamily}`;
     for (const span of spans.filter(([start, end]) => end > from && start < to)) {
       const [left, right] = span.slice(0, 2).map((seconds) => clamp(((seconds - from) / (to - from)) * width, 0, width));
-      const [size, tint] = [Math.max(right - left - 1, 1), timeColour(span[2])];
+      const [size, tint] = [Math.max(right - left - 1, origin === "you" ? 7 : 1), timeColour(span[2])];
       Object.assign(context, { fillStyle: tint, globalAlpha: origin === "inferred" ? (size > 6 ? 0.28 : 0.7) : 1 });
       context.beginPath();
       context.roundRect(left, 0, size, height, 3);
       context.fill();
-      Object.assign(context, { globalAlpha: 1, strokeStyle: style.color, lineWidth: 2 });
+      Object.assign(context, { globalAlpha: 1, strokeStyle: style.color, lineWidth: 1.5 });
       if (origin === "inferred") context.fillRect(left, height - 3, size, 3);
-      if (origin === "you") context.strokeRect(left + 1, 1, Math.max(size - 2, 1), height - 2);
+      if (origin === "you") context.strokeRect(left + 0.75, 0.75, size - 1.5, height - 1.5);
       const text = `${origin === "you" ? "✓ " : ""}${spanName(span[2])}${origin === "inferred" && isDoubtful(span) ? "?" : ""}`;
       const fitting = [text, origin === "you" ? "✓" : ""].find((each) => context.measureText(each).width + 8 < size) ?? "";
       context.fillStyle = origin === "inferred" ? style.color : "#fff";
