@@ -21,7 +21,7 @@ from ncd.workflow.stage import run_stage
 
 def main(params: ParamsFile) -> None:
     footage, findings = read_footage(params.read("data", DataParams))
-    board = findings and Board(findings, footage, Answers(**read_document(paths.ANSWERS)))
+    board = Board(findings, footage, Answers(**read_document(paths.ANSWERS))) if findings else None
     metrics = {task: _read_json(paths.METRICS / f"{task}.json") for task in ("open_world", *TASKS)}
     confusions = {task: _read_json(paths.METRICS / f"plots/{task}_confusion.json") for task in TASKS}
     figures = scores(Results.load(paths.OPEN_WORLD), read_truth(paths.HELD_OUT_TRUTH), metrics, confusions)

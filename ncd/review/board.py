@@ -18,7 +18,7 @@ Json = dict[str, Any]
 
 INFERRED, SAID, DATASET, OMITTED = ORIGINS = "inferred", "you", "dataset", "left-out"
 LEFT_OUT_TITLE = "(left out)"
-PAGE_CLIPS, SAMPLE_CLIPS, NEXT_CLIPS = 120, 10, 12
+PAGE_CLIPS, SAMPLE_CLIPS = 120, 10
 # A class with fewer held-out checks than this is offered for more.
 ENOUGH_CHECKS = 10
 
@@ -96,10 +96,10 @@ class Board:
 
     def next_clips(self) -> Json:
         """What is worth labelling, by the reason for it."""
-        naming, asked = self.naming, questions(self.naming)
+        naming, asked, count = self.naming, questions(self.naming), self.findings.suggestions
         unnamed = [row for row in asked if naming.names[naming.components[row]] is None]
-        outliers = [row for row in asked if row not in unnamed][:NEXT_CLIPS]
-        close = [(row, rival) for row, rival in close_calls(naming, 2 * NEXT_CLIPS) if row not in asked][:NEXT_CLIPS]
+        outliers = [row for row in asked if row not in unnamed][:count]
+        close = [(row, rival) for row, rival in close_calls(naming, 2 * count) if row not in asked][:count]
         # Rows are in the order of their hashes, so the first are a fair sample.
         unsaid = np.flatnonzero(~naming.is_pinned[naming.sorting.of_clip])
         unsaid = unsaid[~np.isin(unsaid, [*asked, *(row for row, _ in close)])]
@@ -109,10 +109,10 @@ class Board:
         )
         checks = [row for each in sparse for row in unsaid[self._sets[unsaid] == each["colour"]][:2]]
         return {
-            "unnamed": [self.clip(row) for row in unnamed[: 4 * NEXT_CLIPS]],
+            "unnamed": [self.clip(row) for row in unnamed[:count]],
             "outliers": [self.clip(row) for row in outliers],
             "close": [self.clip(row, f"or {rival}") for row, rival in close],
-            "checks": [self.clip(row) for row in checks[:NEXT_CLIPS]],
+            "checks": [self.clip(row) for row in checks[:count]],
         }
 
     @cached_property

@@ -88,7 +88,7 @@ class Review:
         with self.session.lock:
             board, change = self.board, self.session.change
         if query.source == "changed":
-            rows, were = (change.others, change.were) if change else (np.zeros(0), np.zeros(0))
+            rows, were = (change.others, change.were) if change else (np.zeros(0, int),) * 2
             notes = np.array([f"was {title}" for title in were], object)
             return paged(len(rows), query.page, PAGE_CLIPS, lambda part: map(board.clip, rows[part], notes[part]))
         rows = self._rows(query, board)

@@ -35,7 +35,8 @@ class Reading:
             file = LabelsFile.read(path)
             time = label_recordings(file, footage.root, footage.recordings, store)
             clips = apply_labels(time.rest, footage.root, footage.clips, store)
-            return cls(footage, file, clips, time, findings and Board(findings, footage, clips.answers), warnings)
+            board = Board(findings, footage, clips.answers) if findings else None
+            return cls(footage, file, clips, time, board, warnings)
 
     @property
     def board(self) -> Board:

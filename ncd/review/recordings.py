@@ -1,6 +1,7 @@
 """Uncut recordings on the page: their labels at once, and their timelines as soon as the model has learned."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from ncd.datasets.labelled_time import NO_LABEL, LabelledSpan, flattened
 from ncd.datasets.recordings import Annotated
 from ncd.datasets.scan import clip_key, span_of
 from ncd.errors import NcdError
-from ncd.evaluation.left_out import PROTOCOLS, Segment, TimelineResults
+from ncd.evaluation.left_out import MOMENTS_CAVEAT, PROTOCOLS, Segment, TimelineResults
 from ncd.review.board import Json, paged
 from ncd.review.footage import Footage, NotFoundError
 from ncd.review.reading import Reading
@@ -20,7 +21,6 @@ from ncd.review.reading import Reading
 if TYPE_CHECKING:
     from ncd.features.steps.table import Steps
 
-MOMENT_SECONDS = 1.5
 PAGE_MOMENTS, SIMILAR_MOMENTS, MIN_STEPS_APART = 24, 48, 8
 APPEARANCE_WEIGHT = 0.5
 STEPS_AT_ONCE = 4096
@@ -114,7 +114,7 @@ class Timelines:
                 distances[max(inside[0] - MIN_STEPS_APART, 0) : inside[-1] + MIN_STEPS_APART] = np.inf
             for _ in range(SIMILAR_MOMENTS):
                 if np.isfinite(distances[best := int(distances.argmin())]):
-                    found.append((distances[best], name, *other.seconds[best].tolist()))
+                    found.append((distances[best], name, float(other.seconds[best, 0]), float(other.seconds[best, 1])))
                     distances[max(best - MIN_STEPS_APART, 0) : best + MIN_STEPS_APART] = np.inf
         found, predicted = sorted(found)[:SIMILAR_MOMENTS], self._learned.predicted if self._learned else {}
 
@@ -155,7 +155,7 @@ class Timelines:
                 layers = (old.predicted.get(after.key, []), new.predicted[after.key], before.spans, after.spans)
                 was, now, *labelled = (_labels_at(spans, seconds.mean(axis=1)) for spans in layers)
                 steps = np.flatnonzero((was != now) & np.all([own == NO_LABEL for own in labelled], axis=0))
-                for start, end, label in flattened(LabelledSpan(*seconds[at].tolist(), now[at]) for at in steps):
+                for start, end, label in flattened(map(LabelledSpan, seconds[steps, 0], seconds[steps, 1], now[steps])):
                     earlier = was[np.searchsorted(seconds[:, 0], start)] or "unnamed"
                     changed.append((after.key, LabelledSpan(start, end, label), earlier))
         return sorted(changed, key=lambda change: change[1].start_seconds - change[1].end_seconds)
@@ -163,7 +163,8 @@ class Timelines:
 
 def summary(results: TimelineResults, footage: Footage) -> Json:
     """The questions, and how far to trust a timeline."""
-    spans, scores = [span for each in results.scored for span in each.annotated], results.scores()
+    holders = Counter(label for each in results.scored for label in {span.label for span in each.annotated})
+    scores = results.scores()
     questions = [
         moment(footage, each["key"], each["start_seconds"], each["end_seconds"], each["guess"], REASONS[each["reason"]])
         for each in results.questions
@@ -178,7 +179,8 @@ def summary(results: TimelineResults, footage: Footage) -> Json:
             "commonest": scores.commonest_class,
             "beatsBaseline": scores.beats_baseline,
             "protocol": PROTOCOLS[results.protocol],
-            "byMoments": 2 * sum(end - start <= MOMENT_SECONDS for start, end, _ in spans) > len(spans),
+            "caveat": MOMENTS_CAVEAT if results.rests_on_moments else "",
+            "loneClasses": [name for name, count in holders.items() if count == 1 and results.protocol == "groups"],
         },
     }
 

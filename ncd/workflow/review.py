@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from ncd.core.files import read_document
 from ncd.core.machine import store_folder, workers
 from ncd.core.settings import validated
@@ -84,10 +86,11 @@ def _learn(params: ParamsFile, load: Callable[[], dict[str, Steps]], recordings:
     from ncd.workflow.recordings import run_timeline, segments_of
 
     model, steps = TimelineModel(**params.method_settings(TimelineModel)), load()
-    with tempfile.TemporaryDirectory() as folder:
+    # On one core, since threads that wait for each other beside a browser take several times as long.
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         results = run_timeline(model, [each for each in recordings if each.key in steps], Path(folder))
-    if model.classes_:
-        return Learned(recordings, results, {key: segments_of(model.judge(own)) for key, own in steps.items()})
+        if model.classes_:
+            return Learned(recordings, results, {key: segments_of(model.judge(own)) for key, own in steps.items()})
     keys = {each.path: each.key for each in recordings}
     return Learned(recordings, results, {keys[each.path]: each.predicted for each in results.recordings})
 

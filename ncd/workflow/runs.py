@@ -148,7 +148,7 @@ def run_open_world(
     if by_oracle := bool(task.split.hidden_class_count and not given):
         model.ask(oracle)
     model.save(folder / MODEL_FILE)
-    Findings(keys, model.sorting_, model.left_out_classes(), _map(model.embedding_)).save(folder)
+    Findings(keys, model.sorting_, model.left_out_classes(), _map(model.embedding_), model.n_suggestions).save(folder)
     # The truth keeps the dataset's names, so a renamed class is scored under its old one.
     old_names = {new: old for old, new in given.classes.items() if new not in task.split.known}
     details = {

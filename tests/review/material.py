@@ -25,7 +25,7 @@ def fitted(clusters=None):
     model = quick_method("open_world", {"open_world.new_classes": clusters})
     model.fit(task.training, task.labels, **task.columns)
     keys = [f"{row:020x}" for row in range(len(task.labels))]
-    findings = Findings(keys, model.sorting_, model.left_out_classes(), model.embedding_[:, :2])
+    findings = Findings(keys, model.sorting_, model.left_out_classes(), model.embedding_[:, :2], model.n_suggestions)
     return model, findings, np.array([dataset.truth[key] for key in task.training.keys])
 
 

@@ -96,6 +96,9 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
     def answer(self, answers: Answers[int]) -> Self:
         """Learn these answers, by row, in place of all earlier ones."""
         self._check_training_rows()
+        for row in (*answers.labels, *answers.clips, *answers.clusters):
+            if row not in range(len(self._data)):
+                raise InputError(f"row {row!r} is not one of the rows that `fit` was given")
         self._learn_answers(answers)
         return self
 
@@ -133,7 +136,7 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
                         ridge = KernelRidge(self.encoder.width)
                         ridge.fit(seen[taught], data.targets[taught], len(data.classes))
                         left_out[judged] = ridge(seen[judged]).argmax(dim=1).cpu().numpy()
-            self._left_out = left_out
+            self._left_out: np.ndarray | None = left_out
         return self._left_out
 
     def view_whitening_strength(self) -> float:
@@ -187,8 +190,8 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             self.recognised_, self.clusters_ = naming.describe()
             self.suggestions_ = np.array(questions(naming)[: self.n_suggestions], int)
         self._answers, kept = answers, naming.components != LEFT_OUT
-        self._left_out: np.ndarray | None = None
-        self._folds = [self._unseen & kept]
+        self._left_out = None
+        self._folds: list[np.ndarray] = [self._unseen & kept]
         if not self._folds[0].any():
             folds = calibration_folds(self._data.relabelled(naming.components)[kept], self.calibration_folds)
             self._folds = [np.isin(np.arange(len(kept)), np.flatnonzero(kept)[fold]) for fold in folds]

@@ -103,7 +103,7 @@ class Naming:
 
     def _name_clusters(self) -> None:
         """A cluster that is given several names is divided between them. No clip enters or leaves it."""
-        sorting, seeds = self.sorting, defaultdict(dict[int, Label])
+        sorting, seeds = self.sorting, defaultdict[int, dict[int, Label]](dict)
         for performance, name in _by_performance(self.answers.clusters, sorting.of_clip).items():
             seeds[int(self.clusters[performance])][performance] = name
         for component, named in sorted(seeds.items()):

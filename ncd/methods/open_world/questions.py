@@ -11,6 +11,7 @@ from ncd.methods.open_world.sorting import NONE, Label, Sorting
 from ncd.methods.oracle import Oracle
 
 FOLDS = 4
+ROUNDING = 1e-5
 
 
 def questions(naming: Naming) -> list[int]:
@@ -26,10 +27,16 @@ def questions(naming: Naming) -> list[int]:
             doubt = np.sqrt(inside.sum()) * (1 - sorting.similarity_between(rest, inside))
             doubts.append((doubt, np.flatnonzero(inside)))
     sets = [*unnamed, *(inside for _, inside in sorted(doubts, key=lambda doubt: -doubt[0]))]
-    performances = [int(members[sorting.typicality(members).argmax()]) for members in sets if len(members)]
+    performances = [_most_typical(sorting, members) for members in sets if len(members)]
     # A view may have been left out or labelled apart from the others.
     rows = [np.flatnonzero((sorting.of_clip == at) & (naming.components == placed[at])) for at in performances]
     return list(dict.fromkeys(int(views[0]) for views in rows if len(views)))
+
+
+def _most_typical(sorting: Sorting, members: np.ndarray) -> int:
+    """Two members are equally typical, and rounding must not choose between them."""
+    typicality = sorting.typicality(members)
+    return int(members[np.argmax(typicality > typicality.max() - ROUNDING)])
 
 
 def close_calls(naming: Naming, count: int) -> list[tuple[int, Label]]:

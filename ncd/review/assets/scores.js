@@ -29,14 +29,14 @@ function timelineScores({ scores, hasModel }) {
   const measured = new Map(Object.entries(scores?.classes ?? {}));
   const row = (name) => {
     const { seconds, recall, precision, events, events_found: found } = measured.get(name) ?? {};
-    const cells = [[dot(timeColour(name)), h("bdi", name)], seconds ? number(seconds) : "–", percent(recall), percent(precision), events ? `${found} of ${events}` : "–"];
+    const lone = scores?.loneClasses.includes(name) && h("span.note", " in one recording only");
+    const cells = [[dot(timeColour(name)), h("bdi", name), lone], seconds ? number(seconds) : "–", percent(recall), percent(precision), events ? `${found} of ${events}` : "–"];
     return [...cells, setControls({ title: name, kind: "class", isOfTime: true })];
   };
   const names = app.state.recordingClasses ?? [...measured.keys()];
-  const caution = "Most labels are single moments that were picked for being hard, so these figures understate the accuracy by time. Label one recording in full for a fair figure.";
   return section(
     "Classes in recordings",
-    scores && `Scored ${scores.protocol}. ${scores.byMoments ? caution : ""}`,
+    scores && `Scored ${scores.protocol}. ${scores.caveat}`,
     h(
       ".card.timed",
       !scores?.beatsBaseline && trust({ scores, hasModel }),
