@@ -112,8 +112,10 @@ def test_a_span_is_played_labelled_and_learned_as_the_pipeline_then_learns_it(
         page.keyboard.type("ldance\n")
         expect(page.locator("#change")).to_contain_text("s of other time changed")
         expect(page.locator("#classes")).to_contain_text("dance")
-        for key in "ed":
+        # The next question may be in another recording, which then has a doubt.
+        for key in "end":
             page.keyboard.press("Escape")
+            expect(page.locator(".span")).to_contain_text("Drag")
             page.keyboard.press(key)
             expect(page.locator(".span")).to_contain_text(re.compile(r"\d to \d"))
         page.keyboard.press("m")
