@@ -46,11 +46,9 @@ class PhraseSpace:
 
     @torch.no_grad()
     def _place(self, framings: torch.Tensor) -> torch.Tensor:
-        """Only the mean of the frames is cached, so it stands in for each of them in X-CLIP's last, temporal layer."""
-        model = self._model
-        frame = model.visual_projection(model.vision_model.post_layernorm(framings)).mean(dim=1, keepdim=True)
-        video = model.mit(frame.expand(-1, model.config.vision_config.num_frames, -1))[1]
-        return functional.normalize(video, dim=1)
+        """X-CLIP's temporal layer is left out: it needs each frame, and given only their mean it halves precision."""
+        frames = self._model.visual_projection(self._model.vision_model.post_layernorm(framings))
+        return functional.normalize(frames.mean(dim=1), dim=1)
 
 
 def _with_tokenizer(name: str) -> Path:
