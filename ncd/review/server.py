@@ -18,6 +18,7 @@ from ncd.methods.open_world.sorting import one_thread
 from ncd.review.acts import Act
 from ncd.review.footage import NotFoundError
 from ncd.review.page import page_html
+from ncd.review.pictures import preview
 from ncd.review.playback import encoded, piece_edges
 from ncd.review.queries import ClipQuery, Review
 from ncd.video.process import Segment
@@ -158,8 +159,6 @@ def _media_routes(review: Review) -> APIRouter:
 
     @routes.get("/media/{key}/preview")
     def picture(key: str) -> Response:
-        from ncd.review.pictures import preview  # OpenCV, which the first screen need not wait for
-
         return Response(preview(footage, key), headers=KEEP, media_type="image/jpeg")
 
     @routes.get("/media/{key}/pieces")

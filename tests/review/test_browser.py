@@ -163,6 +163,9 @@ def test_the_report_shows_scores_and_pictures_and_cannot_label(finished_project,
     page = open_page((finished_project.root / paths.REPORT).as_uri())
     page.wait_for_function("() => document.querySelector('.tile img').naturalWidth > 0")
     assert page.locator("form, main button").count() == 0
+    page.check("#animate")
+    assert page.locator(".tile img").first.evaluate("image => image.getAnimations()[0].playState") == "running"
+    page.uncheck("#animate")
     page.click(".set h3 a")
     page.wait_for_selector(".of-set .tile")
     for view in ("map", "next", "scores"):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 Label = str | int
@@ -72,8 +71,7 @@ def relative_similarity(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def component_means(vectors: np.ndarray, components: np.ndarray, count: int) -> np.ndarray:
     """`[count, width]`: of unit length, or zero for an empty component. NONE is in none."""
-    rows = np.flatnonzero(components != NONE)
-    sums = csr_array((np.ones(len(rows), np.float32), (components[rows], rows)), (count, len(vectors))) @ vectors
+    sums = np.stack([vectors[components == number].sum(axis=0) for number in range(count)])
     return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12))
 
 

@@ -89,10 +89,13 @@ function changeSummary() {
   return [h("span.text", { title: change.text }, h("bdi", change.text)), effects, last && button(text, undo, { title: `Undo: ${last.text}` })];
 }
 
+let dismissedRevision = 0;
 function showChange() {
   for (const place of $$("#change, #viewer .change")) {
     place.classList.remove("failed");
-    fill(place, changeSummary()).hidden = !app.state.change;
+    const dismiss = () => ((dismissedRevision = app.state.revision), showChange());
+    const close = button("×", dismiss, { class: "quiet close", "aria-label": "Hide this until the next act" });
+    fill(place, changeSummary(), close).hidden = app.state.revision === dismissedRevision;
   }
 }
 

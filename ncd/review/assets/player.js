@@ -57,7 +57,10 @@ class Player {
     } catch (error) {
       if (turn !== this.turn) return;
       this.notice.textContent = `This part cannot be played: ${error.message}`;
-      this.toggle(false);
+      // Playing goes on past a pause or a damaged part.
+      const ahead = this.isPlaying && !this.range && this.known?.slice(0, -1).find((edge) => edge > this.time);
+      if (ahead) this.seek(ahead);
+      else this.toggle(false);
     }
   }
 
