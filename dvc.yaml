@@ -80,7 +80,7 @@ stages:
     deps: [
       data/scan/recordings/spans.json, data/steps, stages/timeline.py,
       ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/methods,
-      ncd/evaluation/left_out.py, ncd/evaluation/results.py, ncd/evaluation/timelines.py, ncd/workflow/recordings.py
+      ncd/evaluation, ncd/workflow/recordings.py
     ]
     outs: [data/methods/timeline]
 
@@ -93,7 +93,8 @@ stages:
       "data/settings/${item.method}.json", "data/scan/methods/${item.method}.json", data/scan/weights.json,
       data/split/split.json, data/shards/index.json, data/embed, stages/discover.py,
       ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
-      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py, ncd/workflow/runs.py
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py,
+      ncd/workflow/repeats.py, ncd/workflow/runs.py
     ]
     outs: ["data/methods/discovery/${item.method}"]
 
@@ -105,7 +106,8 @@ stages:
       "data/settings/${item.method}.json", "data/scan/methods/${item.method}.json", data/scan/weights.json,
       data/split/split.json, data/split/training_truth.json, data/shards/index.json, data/embed, stages/open_set.py,
       ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
-      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py, ncd/workflow/runs.py
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py,
+      ncd/workflow/repeats.py, ncd/workflow/runs.py
     ]
     outs: ["data/methods/open_set/${item.method}"]
 
@@ -116,7 +118,8 @@ stages:
       data/settings/open_world.json, data/scan/answers.json, data/scan/weights.json,
       data/split/split.json, data/split/training_truth.json, data/shards/index.json, data/embed, stages/open_world.py,
       data/methods/timeline, ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/training, ncd/methods,
-      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py, ncd/workflow/runs.py
+      ncd/evaluation/results.py, ncd/evaluation/tsne.py, ncd/review/findings.py,
+      ncd/workflow/repeats.py, ncd/workflow/runs.py
     ]
     outs: [data/methods/open_world]
 

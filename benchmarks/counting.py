@@ -47,7 +47,7 @@ class Dataset:
             split = replace(split, mixed_pool=[clip.key for clip in pool])
         with tempfile.TemporaryDirectory() as folder:
             model = configured_method(OPEN_WORLD, self.settings)
-            run_open_world(model, Task.of(split, self.table), {}, training_truth, Path(folder))
+            run_open_world(model, Task.of(split, self.table), Path(folder), {}, training_truth)
             return open_world_metrics(Results.load(Path(folder)), held_out_truth)
 
     def seconds_to_add_a_class(self, name: str, novel: list[str]) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ncd.core.machine import store_folder
+from ncd.features.settings import EmbedParams, Recipe
 from ncd.features.table import Features
 from ncd.video.shards import Shards
 from ncd.workflow import paths
@@ -19,7 +20,9 @@ def main(params: ParamsFile) -> None:
         features, entries = embed_clips(shards, recipe, store_folder())
         note_origin(entries, paths.FEATURES)
     else:
-        features = Features([], [], np.empty((0, 0, 0), np.float16))
+        # Training end to end reads this one setting of `embed`, and DVC sees it through this file.
+        seen = Recipe(embed=EmbedParams(mirror_invariant=recipe.embed.mirror_invariant))
+        features = Features([], [], np.empty((0, 0, 0), np.float16), recipe=seen)
     features.save(paths.FEATURES)
 
 

@@ -1,10 +1,12 @@
 """Run both phases of the open-set method named on the command line."""
 
 import sys
+from functools import partial
 
 from ncd.datasets.split import read_split, read_truth
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
+from ncd.workflow.repeats import run_repeats
 from ncd.workflow.runs import open_task, run_open_set, skip
 from ncd.workflow.stage import run_stage
 
@@ -13,7 +15,8 @@ def main(params: ParamsFile) -> None:
     name = sys.argv[1]
     if read_split(paths.SPLIT).train:
         with open_task(name, params) as (method, task):
-            run_open_set(method, task, read_truth(paths.TRAINING_TRUTH), paths.OPEN_SET / name)
+            protocol = partial(run_open_set, truth=read_truth(paths.TRAINING_TRUTH))
+            run_repeats(protocol, method, task, paths.OPEN_SET / name)
     else:
         skip(paths.OPEN_SET / name, "the dataset has no trimmed clips")
 

@@ -1,6 +1,9 @@
 """Cluster the unlabelled clips, learn the names given to them, and save the model that `ncd predict` uses."""
 
+from functools import partial
+
 from ncd.core.files import read_document
+from ncd.datasets.answers import Answers
 from ncd.datasets.split import read_split, read_truth
 from ncd.evaluation.results import MODEL_FILE, Results
 from ncd.methods import OPEN_WORLD
@@ -12,11 +15,17 @@ from ncd.workflow.stage import run_stage
 
 def main(params: ParamsFile) -> None:
     if read_split(paths.SPLIT).train:
-        from ncd.workflow.runs import open_task, run_open_world  # torch
+        from ncd.workflow.repeats import run_repeats  # torch
+        from ncd.workflow.runs import open_task, run_open_world
 
         answers, truth = read_document(paths.ANSWERS), read_truth(paths.TRAINING_TRUTH)
         with open_task(OPEN_WORLD, params) as (model, task):
-            run_open_world(model, task, answers, truth, paths.OPEN_WORLD)
+            protocol = partial(run_open_world, answers=answers, truth=truth)
+            # The user's answers are about the first split's clusters.
+            if Answers(**answers):
+                protocol(model, task, paths.OPEN_WORLD)
+            else:
+                run_repeats(protocol, model, task, paths.OPEN_WORLD)
     else:
         Results().save(paths.OPEN_WORLD)
     # One file is all that a user has to copy.

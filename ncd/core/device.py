@@ -34,6 +34,12 @@ def precision_name(device: torch.device) -> str:
     return "bfloat16" if native else "float32"
 
 
+def hardware(device: torch.device) -> dict[str, str]:
+    """What decides the last digits of a result."""
+    instructions = {"instructions": torch.backends.cpu.get_cpu_capability()} if device.type == "cpu" else {}
+    return {"device": device.type, "precision": precision_name(device)} | instructions
+
+
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()

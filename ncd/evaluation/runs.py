@@ -78,3 +78,12 @@ def unpaired_change(before: Mapping[str, float], after: Mapping[str, float], fig
     errors = [side[f"{figure}_se"] for side in (before, after) if f"{figure}_se" in side]
     freedom = max(int(min(side.get("runs", 2) for side in (before, after))) - 1, 1)
     return Change(after[figure] - before[figure], hypot(*errors) if len(errors) == 2 else None, freedom)
+
+
+def figure_text(figures: Mapping[str, float], name: str) -> str:
+    return with_error(name, figures[name], figures.get(f"{name}_se"))
+
+
+def with_error(name: str, value: float, error: float | None, sign: str = "") -> str:
+    scale, unit = (1, "") if name in COUNTS else (100, "%")
+    return f"{scale * value:{sign}.1f}{unit}" + ("" if error is None else f" ± {scale * error:.1f}")

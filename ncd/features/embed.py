@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from ncd.core.device import precision_name, torch_device, torch_threads
+from ncd.core.device import hardware, precision_name, torch_device, torch_threads
 from ncd.core.files import digest, write_json
 from ncd.core.store import Cache, Entries, record_use
 from ncd.errors import NcdError
@@ -62,7 +62,7 @@ def embed_clips(clips: ClipSource, recipe: Recipe, store: Path) -> tuple[Feature
     values = np.empty((len(clips.keys), recipe.embed.variants, sum(stream.width for stream in streams)), np.float16)
     for row, key in zip(values, clips.keys, strict=True):
         row[:] = np.fromfile(entries.path(key), np.float16).reshape(row.shape)
-    return Features(clips.keys, streams, values, backend, recipe, provenance=provenance), entries
+    return Features(clips.keys, streams, values, hardware(device), recipe, provenance=provenance), entries
 
 
 @contextmanager

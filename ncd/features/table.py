@@ -28,7 +28,7 @@ class Features:
     keys: list[str]
     streams: list[Stream]
     values: np.ndarray  # [clips, framings, sum of the streams' widths]
-    backend: dict[str, str] = field(default_factory=dict)  # the device type and precision, which change the last digits
+    backend: dict[str, str] = field(default_factory=dict)  # the hardware, which changes the last digits
     recipe: Recipe | None = None
     clips: list[Listed] = field(default_factory=list)  # from `ncd.embed`; the pipeline's features hold no labels
     provenance: Provenance | None = None

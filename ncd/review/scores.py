@@ -26,7 +26,7 @@ OPEN_WORLD = (
     Metric("top1", "Top-1 accuracy"),
     Metric("top1_with_rejection", "Top-1, counting a rejected clip as wrong"),
     LABELS_PER_CLASS,
-    Metric("classes_found", "New classes found", "{:.0f}"),
+    Metric("classes_found", "New classes found", "{:.1f}"),
     Metric("classes_hidden", "Classes that were hidden", "{:.0f}"),
 )
 DISCOVERY = (

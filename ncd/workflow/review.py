@@ -8,15 +8,12 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from ncd.core.files import read_document
 from ncd.core.machine import store_folder, workers
-from ncd.core.settings import validated
 from ncd.datasets.recordings import Annotated
 from ncd.datasets.settings import DataParams
 from ncd.errors import NcdError
 from ncd.evaluation.results import RESULTS_FILE
-from ncd.features.provenance import Provenance
-from ncd.features.settings import ModelParams, StepParams
+from ncd.features.settings import ModelParams
 from ncd.features.steps.table import Steps
 from ncd.features.table import Features
 from ncd.review.findings import Findings
@@ -75,9 +72,10 @@ class _Watch:
 def _steps(footage: Footage) -> dict[str, Steps]:
     if not footage.recordings:
         return {}
-    origin, bad = read_document(paths.STEPS_ORIGIN), {each["key"] for each in footage.skipped}
-    made = validated(StepParams, origin["settings"]), validated(Provenance, origin["provenance"])
-    return {key: Steps.load(paths.STEPS / key, *made) for key in footage.recording_paths if key not in bad}
+    from ncd.workflow.recordings import load_steps
+
+    bad = {each["key"] for each in footage.skipped}
+    return load_steps(key for key in footage.recording_paths if key not in bad)
 
 
 def _learn(params: ParamsFile, load: Callable[[], dict[str, Steps]], recordings: list[Annotated]) -> Learned:

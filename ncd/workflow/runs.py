@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsRegressor
 from threadpoolctl import threadpool_limits
 
-from ncd.core.device import precision_name, torch_device
+from ncd.core.device import hardware, precision_name, torch_device
 from ncd.core.fingerprint import refuse_edits, source_files
 from ncd.core.machine import store_folder
 from ncd.datasets.answers import Answers
@@ -53,6 +53,7 @@ class Task:
     held_out: Features | ClipInputs
     labels: np.ndarray
     columns: dict[str, Any]  # groups, views and performances
+    is_repeat: bool = False  # it is scored, and its model is not kept
 
     @classmethod
     def of(cls, split: Split, samples: Features | ClipInputs) -> "Task":
@@ -71,11 +72,27 @@ class Task:
             {f"{name}s": [getattr(clip, name) for clip in clips] for name in ("group", "view", "performance")},
         )
 
+    def labelled(self) -> "Task":
+        rows = np.flatnonzero(self.labels != UNLABELLED)
+        columns = {name: np.array(column)[rows] for name, column in self.columns.items()}
+        return replace(self, training=self.training[rows], labels=self.labels[rows], columns=columns)
+
     def oracle(self, truth: Mapping[str, str]) -> Oracle:
         return Oracle([truth.get(key) for key in self.training.keys])
 
     def results(self, method: Method, details: dict[str, Any], **outputs: np.ndarray) -> Results:
+        clips = self.training
+        backend = clips.backend if isinstance(clips, Features) else hardware(clips.device)
+        details = details | {"hardware": ", ".join(backend.values())}
         return Results(self.held_out.keys, outputs, self.split.known, method.history_, details)
+
+    def save(self, method: Method, path: Path) -> None:
+        """A user's method that cannot be saved can still be scored."""
+        try:
+            if not self.is_repeat:
+                method.save(path)
+        except InputError as error:
+            logger.warning("there is no %s, because %s", path.as_posix(), error)
 
     def outputs(self, method: Method) -> dict[str, np.ndarray]:
         return method.outputs(self.held_out) if len(self.held_out) else {}
@@ -111,19 +128,20 @@ def run_discovery(method: Discovery, task: Task, folder: Path) -> None:
     if not (count := method.n_novel or task.split.hidden_class_count):
         return skip(folder, "it needs the number of new classes, from split.novel or discovery.clusters")
     method.n_novel = count
-    _save(method.fit(task.training, task.labels, **task.columns), folder / MODEL_FILE)
+    task.save(method.fit(task.training, task.labels, **task.columns), folder / MODEL_FILE)
     return task.results(method, {}, **task.outputs(method)).save(folder)
 
 
-def run_open_set(method: Detector, task: Task, truth: Mapping[str, str], folder: Path) -> None:
+def run_open_set(method: Detector, task: Task, folder: Path, truth: Mapping[str, str]) -> None:
     """`truth` holds the classes of the training clips, and goes to the oracle alone."""
     if len(task.split.known) < method.min_classes:
         return skip(folder, f"it needs {method.min_classes} or more classes with labelled training clips")
-    _save(method.fit(task.training, task.labels, **task.columns), folder / FIRST_PHASE_MODEL_FILE)
+    seen = task.labelled() if task.split.hidden_class_count and not task.split.detectors_see_novel else task
+    task.save(method.fit(seen.training, seen.labels, **seen.columns), folder / FIRST_PHASE_MODEL_FILE)
     first_phase, oracle = task.results(method, {}, **task.outputs(method)), task.oracle(truth)
     if task.split.hidden_class_count:
         method.learn_from_stream(oracle, task.training, task.labels, **task.columns)
-    _save(method, folder / MODEL_FILE)
+    task.save(method, folder / MODEL_FILE)
     final = {"final_class": task.outputs(method)["class"]} if first_phase.outputs else {}
     details = method.details_ | {
         "final_classes": method.classes,
@@ -134,7 +152,7 @@ def run_open_set(method: Detector, task: Task, truth: Mapping[str, str], folder:
 
 
 def run_open_world(
-    model: OpenWorld, task: Task, answers: Mapping[str, Any], truth: Mapping[str, str], folder: Path
+    model: OpenWorld, task: Task, folder: Path, answers: Mapping[str, Any], truth: Mapping[str, str]
 ) -> None:
     """`answers` holds the fields of the user's `Answers`. With none, an oracle names any hidden classes by `truth`."""
     keys, pool = task.training.keys, set(task.split.mixed_pool)
@@ -147,8 +165,10 @@ def run_open_world(
     oracle = task.oracle(truth)
     if by_oracle := bool(task.split.hidden_class_count and not given):
         model.ask(oracle)
-    model.save(folder / MODEL_FILE)
-    Findings(keys, model.sorting_, model.left_out_classes(), _map(model.embedding_), model.n_suggestions).save(folder)
+    if not task.is_repeat:
+        model.save(folder / MODEL_FILE)
+        points = _map(model.embedding_)
+        Findings(keys, model.sorting_, model.left_out_classes(), points, model.n_suggestions).save(folder)
     # The truth keeps the dataset's names, so a renamed class is scored under its old one.
     old_names = {new: old for old, new in given.classes.items() if new not in task.split.known}
     details = {
@@ -183,7 +203,11 @@ def _clips(recipe: Recipe, method: Any, module: str) -> Iterator[ClipInputs]:
     def checkpoints_for(data: TrainingSet) -> Checkpoints:
         clips = [shards.checksum(data.inputs.keys[row]) for row in data.rows]
         roles = [column.tolist() for column in (data.labels, data.groups, data.performances, data.views)]
-        model = [recipe.model.model_dump(), weights_checksums(recipe.model.weights, store)]
+        model = [
+            recipe.model.model_dump(),
+            recipe.embed.mirror_invariant,
+            weights_checksums(recipe.model.weights, store),
+        ]
         backend = [device.type, precision_name(device)]
         opened.append(Checkpoints(store, module, [method, model, clips, roles, backend], device))
         return opened[-1]
@@ -192,14 +216,6 @@ def _clips(recipe: Recipe, method: Any, module: str) -> Iterator[ClipInputs]:
         yield ClipInputs(shards, shards.keys, recipe, device, checkpoints_for=checkpoints_for)
     for checkpoints in opened:
         checkpoints.delete()
-
-
-def _save(method: Method, path: Path) -> None:
-    """A user's method that cannot be saved can still be scored."""
-    try:
-        method.save(path)
-    except InputError as error:
-        logger.warning("there is no %s, because %s", path.as_posix(), error)
 
 
 def skip(folder: Path, reason: str) -> None:

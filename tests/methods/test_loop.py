@@ -20,7 +20,7 @@ def footage(**options):
 
 def run(dataset, folder, labels=None, changes=None, **answers):
     answers["labels"] = labels or {}
-    run_open_world(quick_method("open_world", changes), dataset.task, answers, dataset.training_truth, folder)
+    run_open_world(quick_method("open_world", changes), dataset.task, folder, answers, dataset.training_truth)
     return found_in(folder, answers), Results.load(folder)
 
 

@@ -20,7 +20,7 @@ every_method = pytest.mark.parametrize("name", BUILTIN["open_set"])
 
 
 def run(name, dataset, folder, changes=None, truth=None):
-    run_open_set(quick_method(name, changes), dataset.task, truth or dataset.training_truth, folder)
+    run_open_set(quick_method(name, changes), dataset.task, folder, truth or dataset.training_truth)
     return Results.load(folder)
 
 
@@ -65,6 +65,17 @@ def test_neither_hidden_labels_nor_held_out_clips_reach_the_first_phase(name, tm
     ).read_bytes()
 
 
+@pytest.mark.parametrize("see_novel", [False, True])
+def test_a_detector_has_not_seen_the_classes_it_must_reject_unless_that_is_asked(see_novel, tmp_path):
+    dataset = synthetic()
+    dataset = replace(dataset, split=replace(dataset.split, detectors_see_novel=see_novel))
+    values = dataset.table.values.copy()
+    values[np.isin(dataset.table.keys, [clip.key for clip in dataset.split.train if clip.label is None])] *= -3
+    corrupted = replace(dataset, table=replace(dataset.table, values=values))
+    scores = [run("margin", each, tmp_path).outputs["score"] for each in (dataset, corrupted)]
+    assert np.array_equal(*scores) != see_novel
+
+
 @every_method
 def test_one_known_class_in_one_group(name, tmp_path):
     results = run(name, synthetic(known=1, novel=1, groups=4, views=1), tmp_path, {"train.epochs": 4})
@@ -86,6 +97,7 @@ def test_the_false_reject_share_holds_on_new_groups(share, tmp_path):
 
 def test_margin_does_not_take_known_actions_in_the_unlabelled_clips_for_unknown(tmp_path):
     dataset = synthetic(labelled_groups=3)
+    dataset = replace(dataset, split=replace(dataset.split, detectors_see_novel=True))
     metrics = open_set_metrics(run("margin", dataset, tmp_path), dataset.truth)
     assert metrics["auroc"] > 0.95
 

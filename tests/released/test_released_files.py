@@ -1,6 +1,6 @@
 """What ncd 0.1.0 (commit a34bdf9) stored must open in every later version.
 
-The archive is a project that it made with `ncd init` and `dvc repro`, from 24 small clips of the demo's figure, with
+The archive is a project that it made with `ncd init` and `dvc repro`, from 12 small clips of the demo's figure, with
 every method, a labels file and the default backbone.
 `verdicts.json` and `timeline.json` are what its `ncd predict` said.
 """
@@ -44,7 +44,7 @@ def test_each_model_gives_what_it_gave_on_the_stored_features(released, folder, 
     model.save(tmp_path / "again")
     then = Results.load(folder)
     for now in (model.outputs(held_out), ncd.Method.load(tmp_path / "again").outputs(held_out)):
-        assert len(then.keys) == 8
+        assert len(then.keys) == 4
         # `confidence` has since been given one meaning.
         for name in then.outputs.keys() - {"final_class", "confidence"}:
             np.testing.assert_allclose(now[name].astype(float), then.outputs[name], atol=1e-3, rtol=1e-3, err_msg=name)
@@ -55,7 +55,7 @@ def test_the_shards_open(released):
     shapes = {
         (clip.frame_count, clip.frame(11).shape, clip.flow(7).shape) for clip in map(shards.__getitem__, shards.keys)
     }
-    assert (len(shards.keys), shapes) == (24, {(12, (48, 64, 3), (2, 48, 64))})
+    assert (len(shards.keys), shapes) == (12, {(12, (48, 64, 3), (2, 48, 64))})
 
 
 def test_the_model_gives_the_same_verdicts_through_the_documented_imports(released, monkeypatch, tmp_path):

@@ -157,7 +157,7 @@ def test_the_summary_fits_a_terminal_and_names_the_report(finished_project):
     lines = finished_project.run(sys.executable, "-m", "ncd.workflow.summary").stdout.splitlines()
     accuracy = finished_project.json("metrics/discovery.json")["kmeans"]["acc"]
     assert max(map(len, lines)) <= 80 and len(lines) <= 24
-    assert any(line.split()[:1] == ["kmeans"] and line.split()[2] == f"{accuracy:.1%}" for line in lines)
+    assert any(line.split()[:1] == ["kmeans"] and line.split()[4] == f"{accuracy:.1%}" for line in lines)
     assert any("data/report/report.html" in line for line in lines)
 
 

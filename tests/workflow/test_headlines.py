@@ -57,6 +57,6 @@ def test_the_report_names_other_hardware_and_other_splits():
     base = side(BY_SPLIT)
     assert headline_markdown(base, base) == "**Headline figures.** Unchanged: 1."
     text = headline_markdown(base, side(BY_SPLIT - 0.02, hardware="cuda"))
-    assert "| `m` | `acc` | 65.0 ± 4.0 | 63.0 ± 4.0 | -2.0 ± 0.0 | **worse** |" in text
+    assert "| `m` | `acc` | 65.0% ± 4.0 | 63.0% ± 4.0 | -2.0% ± 0.0 | **worse** |" in text
     assert "different hardware:** `cpu` on the base, and `cuda`" in text and "Not compared run by run" not in text
     assert "Not compared run by run" in headline_markdown(base, side(BY_SPLIT - 0.02, splits="other"))

@@ -50,7 +50,7 @@ def answered(tmp_path_factory, tiny_steps):
     truth = [row for number in NUMBERS for row in recording_rows(DEMO, number)]
     questions = list(csv.DictReader((project.root / paths.TIMELINE / "questions.csv").open()))
     for asked in questions:
-        middle = float(asked["start"]) + 0.25
+        middle = float(asked["#start"]) + 0.25
         rows = (r for r in truth if r["path"] == asked["path"] and float(r["start"]) <= middle < float(r["end"]))
         asked["label"] = next((row["label"] for row in rows), "idle")
     write_table(project.root / "labels.csv", questions, list(questions[0]))

@@ -139,9 +139,6 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             self._left_out: np.ndarray | None = left_out
         return self._left_out
 
-    def view_whitening_strength(self) -> float:
-        return self.whitening
-
     def build(self) -> None:
         self.classifier = KernelRidge(self.encoder.width)
         self.means = torch.zeros(0, self.encoder.width)
@@ -167,7 +164,7 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
             # Only now is it known that the unlabelled rows are of that class too.
             self.space.fit(samples.values, one_class=True)
             self._data = replace(data, inputs=self._inputs(samples))
-            self.encoder = self._data.inputs.new_encoder(self._data, self.whitening)
+            self.encoder = self._data.inputs.new_encoder(self._data, self.between_views)
             self.embedding_ = self.encode(self._data).numpy()
             self._learn_answers(Answers())
 
@@ -239,7 +236,7 @@ class OpenWorld(CalibratedMethod, ClusteringSettings):
         """Every clip under a whitening that was fitted without the fold, since it draws the clips it saw together."""
         if not self.encoder.is_frozen:
             return self._vectors
-        return encode(self._data.inputs.new_encoder(self._data[~fold], self.whitening), self._data)
+        return encode(self._data.inputs.new_encoder(self._data[~fold], self.between_views), self._data)
 
     def _calibrate(
         self, logits: torch.Tensor, scores: torch.Tensor, given: torch.Tensor, is_new: torch.Tensor, known_count: int

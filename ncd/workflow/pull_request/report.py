@@ -11,7 +11,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
 from ncd.errors import NcdError
-from ncd.evaluation.runs import COUNTS
+from ncd.evaluation.runs import figure_text, with_error
 from ncd.workflow.git import GitError, find_commit, git
 from ncd.workflow.pull_request.headlines import BETTER, NO_ESTIMATE, WITHIN_NOISE, WORSE, Headline, Side, compare
 from ncd.workflow.pull_request.lock import Stale, stale_stages
@@ -74,7 +74,7 @@ def headline_markdown(base: Side, branch: Side) -> str:
         )
     if changed:
         parts.append(_table(["Method", "Figure", "Base", "This branch", "Change", "Verdict"], list(map(_row, changed))))
-        parts.append("Shares are in percent, and ± is the standard error. Noise is judged at 99%.")
+        parts.append("± is the standard error, and noise is judged at 99%.")
     if unpaired := dict.fromkeys(each.method for each in changed if not each.is_paired):
         parts.append(f"Not compared run by run, for want of runs on the same splits: {', '.join(map(code, unpaired))}.")
     return "\n\n".join(parts)
@@ -82,14 +82,9 @@ def headline_markdown(base: Side, branch: Side) -> str:
 
 def _row(headline: Headline) -> list[str]:
     name, change, verdict = headline.figure, headline.change, headline.verdict
-
-    def shown(value: float, error: float | None, sign: str = "") -> str:
-        scale, digits = (1, 2) if name in COUNTS else (100, 1)
-        return f"{scale * value:{sign}.{digits}f}" + ("" if error is None else f" ± {scale * error:.{digits}f}")
-
-    sides = [shown(side[name], side.get(f"{name}_se")) for side in (headline.before, headline.after)]
+    sides = [figure_text(side, name) for side in (headline.before, headline.after)]
     marked = f"**{verdict}**" if change.exceeds_noise else verdict
-    return [code(headline.method), code(name), *sides, shown(change.difference, change.error, "+"), marked]
+    return [code(headline.method), code(name), *sides, with_error(name, change.difference, change.error, "+"), marked]
 
 
 def code(value: object) -> str:

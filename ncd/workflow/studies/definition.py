@@ -8,9 +8,9 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from ncd.core.settings import Section
 from ncd.errors import NcdError
+from ncd.evaluation.runs import HEADLINES
 from ncd.methods import DISCOVERY, IMPORT_PATHS, OPEN_SET, OPEN_WORLD
 from ncd.workflow.params import check_method_names
-from ncd.workflow.summary import HEADLINES
 from ncd.workflow.yaml_text import load_yaml
 
 BUILTIN = Path(__file__).parent / "builtin"
@@ -24,7 +24,7 @@ _OTHER_METRICS = {
     ),
     OPEN_WORLD: ("top1_with_rejection", "false_reject_share"),
 }
-METRICS = {task: (*headlines, *_OTHER_METRICS[task]) for task, (_, headlines) in HEADLINES.items()}
+METRICS = {task: (*HEADLINES[task], *others) for task, others in _OTHER_METRICS.items()}
 
 Settings = dict[str, Any]  # by dotted name, as in `-S loss.lambda_var=0.5`
 FigureName = Literal["tsne", "prototype_heat_map", "prototype_tsne", "new_class_mixtures", "known_and_unknown"]

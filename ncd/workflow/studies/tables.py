@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ncd.core.files import write_atomically
 from ncd.core.tables import write_csv
+from ncd.evaluation.runs import COUNTS, HEADLINES
 from ncd.workflow.studies.definition import METRICS
 from ncd.workflow.studies.plan import METHOD_LISTS, Plan, PlannedRow, Summary, value_of, with_settings
-from ncd.workflow.summary import COUNTS, HEADLINES
+from ncd.workflow.summary import TITLES
 from ncd.workflow.yaml_text import yaml_text
 
 ALWAYS_STATED = ("data.root", "split.novel", "split.evaluate_on", "model.backbone")
@@ -51,7 +52,7 @@ def _rounded(number: float | None) -> float | None:
 
 
 def _columns(plan: Plan, task: str) -> Sequence[str]:
-    return [metric for metric in plan.study.metrics if metric in METRICS[task]] or HEADLINES[task][1]
+    return [metric for metric in plan.study.metrics if metric in METRICS[task]] or HEADLINES[task]
 
 
 def _markdown(plan: Plan, figures: Sequence[Path]) -> str:
@@ -65,7 +66,7 @@ def _markdown(plan: Plan, figures: Sequence[Path]) -> str:
     tasks = dict.fromkeys(row.task for row in plan.rows)
     for task in tasks:
         if len(tasks) > 1:
-            parts.append(f"## {HEADLINES[task][0]}")
+            parts.append(f"## {TITLES[task]}")
         parts.append(_table([row for row in plan.rows if row.task == task], _columns(plan, task)))
     parts += [f"![{figure.stem}]({figure.name})" for figure in figures]
     return "\n\n".join(filter(None, parts)) + "\n"
