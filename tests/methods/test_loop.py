@@ -43,6 +43,15 @@ def test_the_count_is_found_and_known_actions_are_recognised(novel, tmp_path):
         assert {dataset.truth[key] for key in known.recognised} == {known.name}
 
 
+def test_held_out_clips_do_not_reach_the_model(tmp_path):
+    dataset = synthetic()
+    values = dataset.table.values.copy()
+    values[np.isin(dataset.table.keys, dataset.split.held_out)] *= -3
+    run(dataset, tmp_path / "a")
+    run(replace(dataset, table=replace(dataset.table, values=values)), tmp_path / "b")
+    assert (tmp_path / "a" / MODEL_FILE).read_bytes() == (tmp_path / "b" / MODEL_FILE).read_bytes()
+
+
 def test_a_given_count_is_kept_to(tmp_path):
     assert len(run(footage(novel=4), tmp_path, changes={"open_world.new_classes": 2})[0].clusters) == 2
 
