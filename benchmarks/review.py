@@ -93,7 +93,7 @@ def one_run(project: Path, browser: Browser, repeats: int) -> dict[str, list[dic
         def start() -> None:
             assert process.stdout
             page.goto(re.findall(r"http://\S+", process.stdout.readline())[0])
-            page.wait_for_selector(".tile")
+            page.wait_for_function("() => document.querySelector('.tile')")
 
         def label(number: int) -> dict[str, float]:
             return cost(server, press_and_see(page, f".tile >> nth={number}", "1"))

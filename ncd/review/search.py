@@ -1,6 +1,7 @@
 """Search by phrase, and names to suggest for clusters."""
 
 import multiprocessing
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -65,6 +66,7 @@ class SpaceElsewhere:
 def _serve_space(load: Callable[[], Space], connection: Connection) -> None:
     """It ends without a word when the server does."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_server, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
         try:
             space = load()
@@ -73,6 +75,13 @@ def _serve_space(load: Callable[[], Space], connection: Connection) -> None:
         connection.send(space.clips)
         while True:
             connection.send(space.encode(connection.recv()))
+
+
+def _exit_with_server() -> None:
+    server = multiprocessing.parent_process()
+    assert server
+    server.join()
+    os._exit(0)
 
 
 class PhraseSearch:
