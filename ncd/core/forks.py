@@ -28,14 +28,18 @@ def run_in_processes(function: Callable[[Item], None], items: Sequence[Item]) ->
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
-    # The parent reports Ctrl-C, in one line.
+def end_with_parent() -> None:
+    """For a child process. It ends without a word, since the parent reports Ctrl-C and a killed one cannot stop it."""
+
+    def wait() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Thread(target=wait, daemon=True).start()
+
+
+def _start_worker() -> None:
+    end_with_parent()
     threadpool_limits(1)
-    Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)

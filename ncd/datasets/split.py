@@ -53,8 +53,9 @@ def write_split(path: Path, split: Split) -> None:
 
 def read_split(path: Path) -> Split:
     def parsed(fields: dict[str, Any]) -> Split:
-        clips, repeats = [TrainingClip(**clip) for clip in fields["train"]], fields.get("repeats", [])
-        return Split(**fields | {"train": clips, "repeats": list(map(parsed, repeats))})
+        fields["train"] = [TrainingClip(**clip) for clip in fields["train"]]
+        fields["repeats"] = list(map(parsed, fields.get("repeats", [])))
+        return Split(**fields)
 
     return parsed(read_document(path))
 

@@ -95,7 +95,8 @@ class Method(TrainSettings, BaseEstimator, nn.Module):
 
     def minimise(self, step: Step, data: TrainingSet, module: nn.Module | None = None) -> None:
         """Train this method's parameters, or the `module`'s, on the losses that `step` gives."""
-        self.history_ = train(self if module is None else module, step, self, len(data), method_name(type(self)))
+        clip_count = max(len(data.labelled), len(data.unlabelled))
+        self.history_ = train(self if module is None else module, step, self, clip_count, method_name(type(self)))
 
     # What users call.
 

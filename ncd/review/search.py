@@ -1,8 +1,6 @@
 """Search by phrase, and names to suggest for clusters."""
 
 import multiprocessing
-import os
-import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ncd.core.forks import end_with_parent
 from ncd.core.tables import read_lines
 from ncd.errors import NcdError
 from ncd.review.board import Board
@@ -64,9 +63,7 @@ class SpaceElsewhere:
 
 
 def _serve_space(load: Callable[[], Space], connection: Connection) -> None:
-    """It ends without a word when the server does."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_server, daemon=True).start()
+    end_with_parent()
     with suppress(EOFError, BrokenPipeError):
         try:
             space = load()
@@ -75,13 +72,6 @@ def _serve_space(load: Callable[[], Space], connection: Connection) -> None:
         connection.send(space.clips)
         while True:
             connection.send(space.encode(connection.recv()))
-
-
-def _exit_with_server() -> None:
-    server = multiprocessing.parent_process()
-    assert server
-    server.join()
-    os._exit(0)
 
 
 class PhraseSearch:

@@ -16,19 +16,20 @@ START_SPREAD = 2.0
 ClusteringLoss = Callable[[torch.Tensor], torch.Tensor]
 
 
-@torch.enable_grad()  # type: ignore[no-untyped-call]
+@torch.enable_grad()
 def best_of_restarts(features: torch.Tensor, count: int, restarts: int, loss: ClusteringLoss) -> torch.Tensor:
     """Each clip's cluster under the linear head that ends with the lowest loss. All the heads train at once.
 
     Their weights keep unit length. Free to grow, they would bring any clustering's loss to zero.
     """
     centred = (features - features.mean(dim=0)).cpu()
-    sample = centred[:: -(-len(centred) // MAX_CLIPS)]
+    every = -(-len(centred) // MAX_CLIPS)
+    sample = centred[::every]
     _, lengths, axes = torch.linalg.svd(sample, full_matrices=False)
     projection = axes[:MAX_AXES].T * len(sample) ** 0.5 / lengths[0].clamp(min=1e-6)
     # The constant is the heads' bias, which starts at zero. With it they can collapse, as the network's head can.
     all_points = functional.pad(centred @ projection, (0, 1), value=1.0)
-    points = all_points[:: -(-len(centred) // MAX_CLIPS)]
+    points = all_points[::every]
     # Mixtures of the clips, which do not depend on the signs that the axes happen to have.
     weights = functional.normalize(torch.randn(restarts, count, len(points)) @ (points - points.mean(dim=0)), dim=2)
     for step in range(STEPS):

@@ -45,7 +45,7 @@ class Side:
 
     @classmethod
     def read(cls, commit: str | None = None) -> "Side":
-        figures = {}
+        figures: dict[tuple[str, str], dict[str, Any]] = {}
         for task in HEADLINES:
             content = json.loads(_text(commit, f"{task}.json") or "{}")
             figures |= {(task, name): own for name, own in (content if task in BY_METHOD else {task: content}).items()}
