@@ -80,7 +80,8 @@ stages:
     deps: [
       data/scan/recordings/spans.json, data/steps, stages/timeline.py,
       ncd/core, ncd/video, ncd/flow, ncd/datasets, ncd/features, ncd/methods,
-      ncd/evaluation, ncd/workflow/recordings.py
+      ncd/evaluation/left_out.py, ncd/evaluation/results.py, ncd/evaluation/runs.py, ncd/evaluation/timelines.py,
+      ncd/workflow/recordings.py
     ]
     outs: [data/methods/timeline]
 

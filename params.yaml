@@ -159,7 +159,7 @@ podn:
   prototype_weight: 0.1       # w1
   radius_weight: 0.01         # w2
   omega: 10.0
-  epsilon: 0.001              # of eq. 4
+  epsilon: 0.01               # of eq. 4, where the paper has 0.001
   warmup_share: 0.25
   reject_factor: null         # ε and ρ; null calibrates them to rejection.false_reject_share
   gap_factor: null

@@ -1,5 +1,6 @@
 """What each control of the page asks for, and the rows of the labels file that say just that."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -18,6 +19,7 @@ from ncd.review.clip_edits import ClipEdit
 from ncd.review.reading import Reading
 
 MAX_NAME_CHARACTERS = 100
+CLUSTER_TITLE = re.compile(r"\(cluster|cluster [0-9]+$", re.IGNORECASE)
 # These mean the clips that a set held when the page last looked.
 ON_SETS = ("name", "set-aside", "unname", "split", "merge", "rename")
 
@@ -50,7 +52,7 @@ def plan(act: Act, reading: Reading) -> Plan:
         edit.label(subjects, name)
         subject, rows = _clips(len(subjects)), edit.rows
     if not rows:
-        raise NcdError("there is no label of yours to remove; to overrule the dataset's, label it or leave it out")
+        raise NcdError("there is no label of yours to remove; to change its class, label it or leave it out")
     texts = {"label": f"Labelled {subject} “{name}”", "leave-out": f"Left out {subject}"}
     return Plan(texts.get(act.kind, f"Removed your label from {subject}"), rows, subjects)
 
@@ -62,7 +64,7 @@ def checked_name(typed: str, reading: Reading) -> str:
         raise NcdError(f"a name has 1 to {MAX_NAME_CHARACTERS} characters, and no control character")
     if means_no_class(name):
         raise NcdError(f"“{name}” is what ncd calls a clip with no class; choose another name")
-    if folded(name) in map(folded, (IGNORED, LEFT_OUT_TITLE)) or folded(name).startswith("(cluster"):
+    if folded(name) in map(folded, (IGNORED, LEFT_OUT_TITLE)) or CLUSTER_TITLE.match(name):
         raise NcdError(f"“{name}” is reserved; choose another name")
     return ClassNames(reading.classes).meaning(name)
 
@@ -85,7 +87,8 @@ def _on_set(act: Act, reading: Reading) -> Plan:
         return Plan(f"Split {_shown(edit.split(title, chosen))} off {subject}", edit.rows, chosen)
     if act.kind == "unname":
         edit.unname(title)
-        return Plan(f"Took the name off {subject}", edit.rows, members)
+        text = f"Brought back {_clips(len(members))}" if title == IGNORED else f"Took the name off {subject}"
+        return Plan(text, edit.rows, members)
     if title in reading.classes:
         raise NcdError(f"{_shown(title)} is a class; rename it, or merge it into another")
     if act.kind == "merge":
@@ -104,6 +107,8 @@ def _rename(act: Act, reading: Reading) -> Plan:
     old, new = act.title, act.name
     if old not in reading.classes:
         raise NcdError(f"{_shown(old)} is no class, so name it instead")
+    if old == IDLE and reading.footage.recordings:
+        raise NcdError(f"“{IDLE}” is the empty scene, which the model finds without labels, so it keeps its name")
     if act.kind == "rename":
         if (meant := checked_name(new, reading)) != old and meant in reading.classes:
             raise NcdError(f"“{meant}” is a class already; merge the two if they are one")
@@ -119,8 +124,6 @@ def _rename(act: Act, reading: Reading) -> Plan:
     in_dataset = {*footage.clips.labelled.values(), *(span.label for each in footage.recordings for span in each.spans)}
     if old in in_dataset - reading.file.renames().keys():
         rows.append(LabelRow(0, old, new, "", Span(), CLASS))
-    if not rows:
-        raise NcdError(f"nothing is labelled “{IDLE}”; label some of the empty scene with the name that you want")
     subjects = reading.board.members(old).tolist() if reading.maybe_board else []
     return Plan(
         f"Renamed “{old}” to “{new}”" if act.kind == "rename" else f"Merged “{old}” into “{new}”", rows, subjects

@@ -55,7 +55,8 @@ class Review:
         with session.lock:
             reading, change = session.current(), session.change
             undo = session.history[-1] if session.history else None
-            return project_state(reading.maybe_board, session.footage) | {
+            state = project_state(reading.maybe_board, session.footage)
+            return state | {
                 "revision": session.revision,
                 "file": session.saved.path.name,
                 "problem": session.problem,
@@ -65,6 +66,10 @@ class Review:
                 ],
                 "classes": reading.classes,
                 "recordingClasses": reading.recording_classes,
+                "digits": {
+                    "clips": reading.by_age(each["title"] for each in state["sets"] if each["kind"] == "class"),
+                    "time": reading.by_age(reading.recording_classes),
+                },
                 "change": change
                 and {"text": change.text, "others": len(change.others), "touchesTime": change.touches_time},
                 "undo": undo and {"text": undo.text, "isByHand": undo.is_by_hand},

@@ -1,7 +1,7 @@
 """One state of the labels file, read as the pipeline reads it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,6 +48,14 @@ class Reading:
     def recording_classes(self) -> list[str]:
         names = {span.label for each in self.time.recordings for span in each.spans}
         return sorted(names - {IGNORED} | ({IDLE} if self.time.recordings else set()), key=natural_order)
+
+    def by_age(self, names: Iterable[str]) -> list[str]:
+        """The dataset's classes, and then the user's as the file first names them, so that a new one comes last."""
+        spans = (span.label for each in self.footage.recordings for span in each.spans)
+        given, renames = sorted({*self.footage.clips.labelled.values(), *spans}, key=natural_order), self.file.renames()
+        order = [*(renames.get(name, name) for name in given), IDLE, *(row.label for row in self.file.rows)]
+        wanted = dict.fromkeys(names)
+        return [name for name in dict.fromkeys([*order, *wanted]) if name in wanted]
 
     @cached_property
     def classes(self) -> list[str]:

@@ -90,7 +90,14 @@ class Timelines:
             for each in reading.time.recordings
             if each.key in self._steps
         ]
-        return summary(learned.results, self._footage) | {"tracks": tracks}
+        found, spans = summary(learned.results, self._footage), {each["key"]: each["labelled"] for each in tracks}
+        # New questions come only once the model has learned the answer.
+        questions = [
+            each
+            for each in found["questions"]
+            if _labels_at(spans[each["recording"]], np.array([(each["start"] + each["end"]) / 2]))[0] == NO_LABEL
+        ]
+        return found | {"tracks": tracks, "questions": questions}
 
     def changed(self, page: int) -> Json:
         def moments(part: slice) -> list[Json]:
@@ -148,13 +155,18 @@ class Timelines:
 
     def _differences(self, old: Learned, new: Learned) -> list[tuple[str, LabelledSpan, str]]:
         """The unlabelled time whose prediction changed, the longest first, each with its earlier one."""
-        changed = []
+        changed, renames = [], {}
+        for before, after in zip(old.recordings, new.recordings, strict=True):
+            names = _labels_at(after.spans, np.array([span.start_seconds for span in before.spans]))
+            renames |= {span.label: name for span, name in zip(before.spans, names, strict=True) if name}
+        renames = {name: renamed for name, renamed in renames.items() if name not in new.results.classes}
         for before, after in zip(old.recordings, new.recordings, strict=True):
             if after.key in new.predicted:
                 seconds = self._steps[after.key].seconds
                 layers = (old.predicted.get(after.key, []), new.predicted[after.key], before.spans, after.spans)
                 was, now, *labelled = (_labels_at(spans, seconds.mean(axis=1)) for spans in layers)
-                steps = np.flatnonzero((was != now) & np.all([own == NO_LABEL for own in labelled], axis=0))
+                is_other = np.array([renames.get(name, name) for name in was], object) != now
+                steps = np.flatnonzero(is_other & np.all([own == NO_LABEL for own in labelled], axis=0))
                 for start, end, label in flattened(map(LabelledSpan, seconds[steps, 0], seconds[steps, 1], now[steps])):
                     earlier = was[np.searchsorted(seconds[:, 0], start)] or "unnamed"
                     changed.append((after.key, LabelledSpan(start, end, label), earlier))

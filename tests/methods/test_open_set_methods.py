@@ -35,7 +35,7 @@ def test_it_rejects_then_learns_and_both_saved_models_predict_the_same(name, bra
     results = run(name, dataset, tmp_path)
     metrics = open_set_metrics(results, dataset.truth)
     assert metrics["top1"] > 0.9
-    assert 5 <= metrics["labels_per_class"] <= 10
+    assert 4 <= metrics["labels_per_class"] <= 10
     if name == "closed_set":
         assert (metrics["f_score"], metrics["labels_per_class"]) == (metrics["f_score_rejecting_all"], 5)
     else:

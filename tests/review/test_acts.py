@@ -162,7 +162,17 @@ def test_the_estimate_counts_only_what_could_have_been_foretold(user):
     user.act("label", user.board.members("hop")[:10].tolist(), name="hop")
     assert checks()["hop"] == (5, 5)
     user.act("label", user.performances("class1")[:1], name="hop")
-    assert checks()["hop"] == (5, 6)
+    assert checks()["hop"] == (5, 6) and checks()["class1"] == (6, 7)
+
+
+def test_a_new_class_takes_the_next_digit_whatever_its_name(user):
+    user.act("name", title=FIRST, name="zigzag")
+    user.act("label", user.performances("class1")[:1], name="amble")
+    user.act("rename", title="class0", name="yawn")
+    reading = user.session.current()
+    assert reading.by_age(reading.classes) == ["yawn", "class1", "class2", "zigzag", "amble"]
+    with pytest.raises(NcdError, match="reserved"):
+        user.act("rename", title="amble", name="Cluster 3")
 
 
 def test_after_any_acts_the_model_learns_what_the_page_shows_and_undo_goes_all_the_way_back(user):

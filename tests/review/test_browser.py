@@ -68,7 +68,7 @@ def test_clips_are_labelled_by_mouse_and_keyboard_and_each_act_can_be_undone(ser
     visit(page, "you")
     expect(page.locator(".tile .chip.you")).to_have_text([MARKUP] * 4)
     for key, text in (("x", "Left out 1 clip"), ("Delete", "Removed your label"), ("1", "Labelled 1 clip")):
-        page.keyboard.press("ArrowRight")
+        page.focus(".tile:has(.chip.you) >> nth=0")
         page.keyboard.press(key)
         done(page, text)
     assert len(saved(server)) == 3 and ("(ignore)", "clip") in saved(server)
@@ -76,6 +76,9 @@ def test_clips_are_labelled_by_mouse_and_keyboard_and_each_act_can_be_undone(ser
         page.keyboard.press("u")
         done(page, f"Undone: {text}")
     assert saved(server) == [(MARKUP, "clip")] * 4
+    page.focus(".tile >> nth=0")
+    page.keyboard.type("121")
+    expect(page.locator(".tile .chip.you", has_text=MARKUP)).to_have_count(1)
     for view in ("map", "next", "scores", "classes"):
         visit(page, view)
         assert page.locator("em, .injected").count() == 0

@@ -105,7 +105,7 @@ def test_a_backbone_learns_what_a_head_on_its_random_features_cannot(finished_pr
     inputs = clips.ClipInputs(shards, list(views), Recipe(model=ModelParams(backbone="r2plus1d")), torch.device("cpu"))
 
     def last_loss(rate):
-        settings = {"epochs": 6, "steps_per_epoch": 15, "batch_size": 16, "backbone_learning_rate": rate}
+        settings = {"epochs": 6, "steps_per_epoch": 50, "batch_size": 16, "backbone_learning_rate": rate}
         return ncd.MaxLogit(**settings).fit(inputs, list(views.values())).history_[-1]["total"]
 
     assert last_loss(0.03) < 0.7 * last_loss(0.0)

@@ -40,7 +40,7 @@ class Podn(ClassifierDetector):
     prototype_weight: float = setting(0.1, "podn", ge=0)
     radius_weight: float = setting(0.01, "podn", ge=0)
     omega: float = setting(10.0, "podn", ge=0)
-    epsilon: float = setting(0.001, "podn", gt=0)
+    epsilon: float = setting(0.01, "podn", gt=0)
     warmup_share: float = setting(0.25, "podn", ge=0, lt=1)
     reject_factor: float | None = setting(None, "podn", gt=0, le=1)
     gap_factor: float | None = setting(None, "podn", ge=0)

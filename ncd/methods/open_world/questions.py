@@ -55,14 +55,19 @@ def close_calls(naming: Naming, count: int) -> list[tuple[int, Label]]:
 def held_out_checks(naming: Naming, left_out_classes: np.ndarray) -> dict[Label, list[bool]]:
     """For each class, whether each of its labelled performances is recognised without the labels of its group.
 
+    A mistake also counts against the class that was guessed, or one that swallows others would look perfect.
     The dataset's labels count by `left_out_classes`. The clips that name a cluster do not: they are picked as typical.
     """
     sorting, answers, checks = naming.sorting, naming.answers, defaultdict(list)
 
+    def check(name: Label, guess: Label | None) -> None:
+        checks[name].append(name == guess)
+        if guess is not None and guess != name:
+            checks[guess].append(False)
+
     for row in sorting.first_clips[(left_out_classes[sorting.first_clips] != NONE)].tolist():
         if row not in answers.clips:
-            name = naming.titles[sorting.labels[sorting.of_clip[row]]]
-            checks[name].append(naming.titles[left_out_classes[row]] == name)
+            check(naming.titles[sorting.labels[sorting.of_clip[row]]], naming.titles[left_out_classes[row]])
     rows = np.array([row for row in answers.clips if row in naming.own], int)
     performances = sorting.of_clip[rows]
     groups = sorting.groups[performances]
@@ -73,7 +78,7 @@ def held_out_checks(naming: Naming, left_out_classes: np.ndarray) -> dict[Label,
         classes = set(without.classes)
         for row in {sorting.of_clip[row]: row for row in sorted(hidden)}.values():
             if answers.clips[row] in classes:
-                checks[answers.clips[row]].append(without.names[without.components[row]] == answers.clips[row])
+                check(answers.clips[row], without.names[without.components[row]])
     return checks
 
 

@@ -4,8 +4,7 @@ const MAX_DIGIT = 9;
 const digits = { clips: [], time: [] };
 
 function assignDigits() {
-  const lists = { clips: setsOfKind("class").map((set) => set.title), time: app.state.recordingClasses ?? [] };
-  for (const [kind, names] of Object.entries(lists)) {
+  for (const [kind, names] of Object.entries(app.state.digits ?? {})) {
     const kept = digits[kind].map((name) => (names.includes(name) ? name : null));
     const fresh = names.filter((name) => !kept.includes(name));
     digits[kind] = [...kept.map((name) => name ?? fresh.shift() ?? null), ...fresh].slice(0, MAX_DIGIT);

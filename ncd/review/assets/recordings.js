@@ -9,7 +9,7 @@ function trust({ scores, hasModel }) {
   if (isLive && (app.state.timelines.isLearning || !app.state.timelines.round) && !hasModel) return h("p.faint.busy", "Learning");
   if (!hasModel) return h("p.faint", "No time is labelled yet, so the timelines show what recurs.");
   if (!scores) return h("p.warning", "There are too few labels to tell how good the model is.");
-  const right = `Right on ${percent(scores.accuracy)} of the held-out ${scores.caveat ? "moments" : "time"}`;
+  const right = `Right on ${percent(scores.accuracy)} of the unseen ${scores.caveat ? "moments" : "time"}`;
   const always = ["always answering “", h("bdi", scores.commonest), `” (${percent(scores.baseline)})`];
   if (!scores.beatsBaseline) return h("p.warning", `${right}, which is no better than `, always, ". Do not rely on it yet.");
   return h("p.faint", `${right}, against `, always, ".");

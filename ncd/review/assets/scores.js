@@ -20,7 +20,7 @@ function estimateTable(estimates) {
       h("span.faint", verdict(each)),
     ];
   };
-  return h(".card.estimates", table(["Class", "Recognised", "95% interval", "Checks", ""], estimates.map(row)));
+  return h(".card.estimates", table(["Class", "Right", "95% interval", "Checks", ""], estimates.map(row)));
 }
 
 const figures = (pairs) => h("dl.figures", pairs.map(([caption, text]) => h("div", h("dd", text), h("dt", caption))));
@@ -87,7 +87,7 @@ function runScores(scores) {
 
 views.scores = async () => {
   const [estimates, time] = await Promise.all([app.state.counts && get("estimates"), app.state.recordings && get("recordings")]);
-  const note = "A check is a labelled clip, judged without the labels of its group. Corrections make the estimate cautious, and spot checks make it fair.";
+  const note = "A check is a labelled clip, judged without the labels of its group. A mistake counts against both classes. Corrections make the estimate cautious, and spot checks make it fair.";
   return [
     heading(isLive ? "Estimates" : "Scores", isLive && "Stop when the classes that matter to you are good, or when more labels no longer raise them."),
     !isLive && runScores(await get("scores")),

@@ -18,13 +18,14 @@ function setControls(set, follow = () => {}) {
   const action = (text, kind, title) => button(text, () => run(kind).catch(complain), { title });
   const ask = (form) => {
     fill(controls, form, button("Cancel", showButtons, { class: "quiet" }));
+    form.addEventListener("keydown", (event) => event.key === "Escape" && showButtons());
     $("input, select", controls).focus();
   };
   const box = (kind, verb, more) => nameBox({ label: `${verb} ${shown(set.title)}`, verb, submit: (name) => run(kind, { name }), ...more });
 
   function mergeForm() {
     const titles = set.isOfTime ? app.state.recordingClasses : app.state.sets.filter((other) => other.kind !== "aside").map((other) => other.title);
-    const choices = h("select", { "aria-label": "Merge with" }, titles.filter((title) => title !== set.title).map((title) => h("option", { value: title }, shown(title))));
+    const choices = h("select", { "aria-label": "Merge with" }, titles.filter((title) => title !== set.title).map((title) => h("option", { value: title, selected: title === set.nearest }, shown(title))));
     const onsubmit = (event) => {
       event.preventDefault();
       run("merge", { name: choices.value }).catch(complain);

@@ -118,7 +118,9 @@ function tileKey(event) {
   else if (event.key === "Escape") select([]);
   else if (!selection.size && focused && canLabel(focused) && isLabelKey(event)) {
     if (event.key === "l") select([focused.dataset.key]);
-    return labelKey(event, $("#selection"));
+    labelKey(event, $("#selection"));
+    // At once, or a quick next key would label the same clip again.
+    if (/[1-9x]/.test(event.key)) moveFocus("ArrowRight");
   } else return selection.size > 0 && labelKey(event, $("#selection"));
   return true;
 }

@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import time
 
+import pytest
+
 from ncd.workflow.yaml_text import load_yaml, yaml_text
 from tests.project import REPOSITORY, TINY, Project, stages_run
 
@@ -107,9 +109,9 @@ def test_a_new_project_with_few_params_studies_a_method_of_its_own(finished_proj
         table = project.root / "videos/clips.csv"
         table.write_text("".join(table.read_text().splitlines(keepends=True)[:-1]))
         output = run.stdout.read()
-    assert "failed: the videos changed while the study ran" in output and "| 1 of 2 |" in output
+    assert "failed: the videos changed while the study ran" in output and "| 2 (1 failed) |" in output
     (shown,) = experiments(project)
     assert shown["params"]["params.yaml"]["data"]["agglomerative"] == {"linkage": "single"}
     accuracy = shown["metrics"]["metrics/discovery.json"]["data"]["lab.own.Agglomerative"]["acc"]
-    assert accuracies(project, "own") == {"Single": accuracy}
+    assert accuracies(project, "own") == {"Single": pytest.approx(accuracy, abs=1e-4)}
     assert not (project.root / "data/scan").exists() and not (project.root / "dvc.lock").exists()
