@@ -90,7 +90,8 @@ class Timelines:
             for each in reading.time.recordings
             if each.key in self._steps
         ]
-        found, spans = summary(learned.results, self._footage), {each["key"]: each["labelled"] for each in tracks}
+        found = summary(learned.results, self._footage)
+        spans = {each.key: each.spans for each in reading.time.recordings}
         # New questions come only once the model has learned the answer.
         questions = [
             each
@@ -155,7 +156,7 @@ class Timelines:
 
     def _differences(self, old: Learned, new: Learned) -> list[tuple[str, LabelledSpan, str]]:
         """The unlabelled time whose prediction changed, the longest first, each with its earlier one."""
-        changed, renames = [], {}
+        changed, renames = [], dict[str, str]()
         for before, after in zip(old.recordings, new.recordings, strict=True):
             names = _labels_at(after.spans, np.array([span.start_seconds for span in before.spans]))
             renames |= {span.label: name for span, name in zip(before.spans, names, strict=True) if name}
