@@ -127,9 +127,10 @@ def always_answering(label: str, recordings: Sequence[Recording]) -> list[Record
     return [Recording(recording.annotated, [LabelledSpan(0, math.inf, label)]) for recording in recordings]
 
 
-def labels_at(times: np.ndarray, spans: Iterable[LabelledSpan]) -> np.ndarray:
+def labels_at(times: np.ndarray, spans: Iterable[tuple[float, float, str, *tuple[Any, ...]]]) -> np.ndarray:
+    """The `times` are in order."""
     labels = np.full(len(times), NO_LABEL, object)
-    for start, end, label in spans:
+    for start, end, label, *_ in spans:
         labels[slice(*np.searchsorted(times, [start, end]))] = label
     return labels
 

@@ -63,14 +63,14 @@ class Performances:
         spread = order[:: -(-len(order) // MAX_GRAPH_NODES)]
         return np.union1d(spread, np.unique(self.labels, return_index=True)[1])
 
-    def similarity(self, chosen: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        """Cosines between the chosen performances, and which pairs share a group.
+    def similarity(self, chosen: np.ndarray) -> torch.Tensor:
+        """Cosines between the chosen performances.
 
-        Those pairs are discounted, because they share an actor and a scene whatever is done in them.
+        Pairs within a group are discounted, because they share an actor and a scene whatever is done in them.
         """
         same_group = torch.as_tensor(self.groups[chosen, None] == self.groups[chosen])
         cosines = self.vectors[chosen] @ self.vectors[chosen].T
-        return torch.where(same_group, SAME_GROUP_DISCOUNT * cosines, cosines), same_group
+        return torch.where(same_group, SAME_GROUP_DISCOUNT * cosines, cosines)
 
 
 def spectrum(similarity: torch.Tensor, neighbours: int, count: int) -> tuple[torch.Tensor, torch.Tensor]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from ncd.datasets.recordings import Annotated
 from ncd.datasets.scan import clip_key, span_of
 from ncd.errors import NcdError
 from ncd.evaluation.left_out import MOMENTS_CAVEAT, PROTOCOLS, Segment, TimelineResults
+from ncd.evaluation.timelines import labels_at
 from ncd.review.board import Json, paged
 from ncd.review.footage import Footage, NotFoundError
 from ncd.review.reading import Reading
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from ncd.features.steps.table import Steps
 
 PAGE_MOMENTS, SIMILAR_MOMENTS, MIN_STEPS_APART = 24, 48, 8
-APPEARANCE_WEIGHT = 0.5
 STEPS_AT_ONCE = 4096
 REASONS = {
     "recurring": "Recurs often",
@@ -96,7 +96,7 @@ class Timelines:
         questions = [
             each
             for each in found["questions"]
-            if _labels_at(spans[each["recording"]], np.array([(each["start"] + each["end"]) / 2]))[0] == NO_LABEL
+            if labels_at(np.array([(each["start"] + each["end"]) / 2]), spans[each["recording"]])[0] == NO_LABEL
         ]
         return found | {"tracks": tracks, "questions": questions}
 
@@ -128,7 +128,7 @@ class Timelines:
 
         def moments(part: slice) -> list[Json]:
             return [
-                moment(self._footage, name, first, last, _labels_at(predicted.get(name, []), np.array([first]))[0])
+                moment(self._footage, name, first, last, labels_at(np.array([first]), predicted.get(name, []))[0])
                 for _, name, first, last in found[part]
             ]
 
@@ -137,8 +137,9 @@ class Timelines:
     @cached_property
     def _space(self) -> Any:
         from ncd.methods.timeline.space import StepSpace
+        from ncd.methods.timeline.validation import APPEARANCE_WEIGHTS
 
-        return StepSpace.fit(list(self._steps.values()), APPEARANCE_WEIGHT)
+        return StepSpace.fit(list(self._steps.values()), APPEARANCE_WEIGHTS[0])
 
     def _work(self) -> None:
         is_learning = True
@@ -158,14 +159,14 @@ class Timelines:
         """The unlabelled time whose prediction changed, the longest first, each with its earlier one."""
         changed, renames = [], dict[str, str]()
         for before, after in zip(old.recordings, new.recordings, strict=True):
-            names = _labels_at(after.spans, np.array([span.start_seconds for span in before.spans]))
+            names = labels_at(np.array([span.start_seconds for span in before.spans]), after.spans)
             renames |= {span.label: name for span, name in zip(before.spans, names, strict=True) if name}
         renames = {name: renamed for name, renamed in renames.items() if name not in new.results.classes}
         for before, after in zip(old.recordings, new.recordings, strict=True):
             if after.key in new.predicted:
                 seconds = self._steps[after.key].seconds
                 layers = (old.predicted.get(after.key, []), new.predicted[after.key], before.spans, after.spans)
-                was, now, *labelled = (_labels_at(spans, seconds.mean(axis=1)) for spans in layers)
+                was, now, *labelled = (labels_at(seconds.mean(axis=1), spans) for spans in layers)
                 is_other = np.array([renames.get(name, name) for name in was], object) != now
                 steps = np.flatnonzero(is_other & np.all([own == NO_LABEL for own in labelled], axis=0))
                 for start, end, label in flattened(map(LabelledSpan, seconds[steps, 0], seconds[steps, 1], now[steps])):
@@ -202,9 +203,3 @@ def moment(footage: Footage, recording: str, start: float, end: float, guess: st
     key = clip_key(recording, start, end)
     place = {"key": key, "caption": footage.caption(key), "recording": recording, "start": start, "end": end}
     return place | {"title": guess or "", "origin": "inferred", "note": note}
-
-
-def _labels_at(spans: Sequence[LabelledSpan] | Sequence[Segment], seconds: np.ndarray) -> np.ndarray:
-    at = np.searchsorted([span.start_seconds for span in spans], seconds, side="right") - 1
-    ends = np.array([*(span.end_seconds for span in spans), -np.inf])
-    return np.array([*(span.label for span in spans), NO_LABEL], object)[np.where(seconds < ends[at], at, -1)]

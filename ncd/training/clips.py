@@ -35,8 +35,9 @@ def load_batch(
     def fill(rows: Sequence[int]) -> Sequence[int]:
         for row in rows:
             clip = shards[keys[row]]
-            framing = plain_framing(clip.aspect, clip_format)
-            if seeds is not None:
+            if seeds is None:
+                framing = plain_framing(clip.aspect, clip_format)
+            else:
                 generator = np.random.default_rng(seeds[row])
                 framing = random_framing(clip.aspect, generator, clip_format.corner_crops)
             cut_clip(clip, replace(framing, flip=framing.flip and may_flip), clip_format, batch[row])

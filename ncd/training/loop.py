@@ -54,10 +54,11 @@ def train(
     """Minimise `step` over the model's parameters. Those under `model.encoder` have the backbone's rate."""
     one_pass = math.ceil(clip_count / settings.batch_size)
     heads_only = not any(name.startswith("encoder.") for name, _ in model.named_parameters())
-    least, most = (
-        (MIN_HEAD_STEPS_PER_EPOCH, MAX_HEAD_STEPS_PER_EPOCH) if heads_only else (MIN_STEPS_PER_EPOCH, one_pass)
-    )
-    steps = settings.steps_per_epoch or max(min(one_pass, most), least)
+    if heads_only:
+        usual_steps = min(max(one_pass, MIN_HEAD_STEPS_PER_EPOCH), MAX_HEAD_STEPS_PER_EPOCH)
+    else:
+        usual_steps = max(one_pass, MIN_STEPS_PER_EPOCH)
+    steps = settings.steps_per_epoch or usual_steps
     with shared_training():
         progress = _minimise(model, step, settings, steps, description if is_rank_zero() else None)
     if not _is_finite(progress):

@@ -44,7 +44,7 @@ class Spectral(Discovery):
         count = min(self.novel_count, len(sample))
         # More neighbours than a class has performances would link each to other classes.
         neighbours = min(self.n_neighbours, max(len(sample) // count // 2, 2))
-        _, eigenvectors = spectrum(performances.similarity(sample)[0], neighbours, count)
+        _, eigenvectors = spectrum(performances.similarity(sample), neighbours, count)
         clusters = spectral_clusters(eigenvectors, count, self.random_state)
         return (
             clusters if len(sample) == len(performances) else self._scores(performances, sample, clusters).argmax(dim=1)

@@ -39,7 +39,7 @@ class Clustering:
         self.known_count = len(data.classes)
         self._settings = settings
         self._sample = self.performances.sample()
-        similarity, _ = self.performances.similarity(self._sample)
+        similarity = self.performances.similarity(self._sample)
         self._classes, self._similarity = data.classes, similarity.numpy()
         self._pair_weights = torch.as_tensor(pair_weights(self.performances.groups[self._sample]))
         self._weighted_similarity = similarity * self._pair_weights
