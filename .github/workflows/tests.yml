@@ -38,6 +38,9 @@ jobs:
     name: test (${{ matrix.os }})
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
+    # The tests compare digits with those of a CPU, and macOS would choose its GPU.
+    env:
+      NCD_DEVICE: cpu
     steps:
       # DVC hashes a file's bytes, so Windows must not change its line ends.
       - run: git config --global core.autocrlf false

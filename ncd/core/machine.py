@@ -29,10 +29,10 @@ def workers() -> int:
 
 
 def device_name() -> str:
-    """`NCD_DEVICE`: `auto` (a GPU when there is one), `cpu`, `cuda` or `cuda:N`."""
+    """`NCD_DEVICE`: `auto` (a GPU when there is one), `cpu`, `cuda`, `cuda:N` or `mps`."""
     setting = os.environ.get("NCD_DEVICE") or "auto"
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", setting):
-        raise NcdError(f"NCD_DEVICE must be auto, cpu, cuda or cuda:N, not {setting!r}")
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", setting):
+        raise NcdError(f"NCD_DEVICE must be auto, cpu, cuda, cuda:N or mps, not {setting!r}")
     return setting
 
 
