@@ -21,6 +21,7 @@ OUT_OF_MEMORY = re.compile(
     "out of memory|(can't|cannot) allocate memory|(not enough|insufficient) memory|bad_alloc|failed to map segment",
     re.IGNORECASE,
 )
+OUT_OF_GPU_MEMORY = re.compile(r"(CUDA|MPS)\b.{,20} out of memory|CU(BLAS|DNN|SOLVER)_STATUS_\w*ALLOC")
 # Control characters, line separators, changes of writing direction, and bytes that were not text.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -86,6 +87,8 @@ def exit_on_interrupt() -> None:
 
 def _users_cause(error: Exception) -> str | None:
     """None for a bug."""
+    if any(not isinstance(cause, NcdError) and OUT_OF_GPU_MEMORY.search(str(cause)) for cause in causes(error)):
+        return "out of memory on the GPU; close other programs on it, or lower train.chunk_size if a backbone trains"
     if any(map(_is_out_of_memory, causes(error))):
         return "out of memory; close other programs, or lower NCD_WORKERS, or train.chunk_size if a backbone trains"
     if isinstance(error, OSError) and error.filename and error.strerror:
