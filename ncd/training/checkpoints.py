@@ -66,10 +66,8 @@ class Checkpoints:
             torch.cuda.set_rng_state(part("random/")["cuda"], self._device)
         if is_rank_zero():
             print(f"resuming after step {header['steps_done']}")
-        sums = part("sums/")
-        return Progress(
-            header["steps_done"], header["history"], {n: sums[n].to(self._device) for n in header["losses"]}
-        )
+        sums, device = part("sums/"), next(model.parameters()).device
+        return Progress(header["steps_done"], header["history"], {n: sums[n].to(device) for n in header["losses"]})
 
     @property
     def is_due(self) -> bool:

@@ -46,7 +46,8 @@ class _SumOverProcesses(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, tensor: torch.Tensor) -> torch.Tensor:
         total = tensor.clone(memory_format=torch.contiguous_format)
-        distributed.all_reduce(total)
+        if not total.is_meta:
+            distributed.all_reduce(total)
         return total
 
     @staticmethod

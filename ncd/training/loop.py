@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from tqdm import tqdm
 
 from ncd.core.settings import Keywords, keywords, setting
 from ncd.errors import NcdError
+from ncd.training.batches import Prefetcher, prefetching
 from ncd.training.checkpoints import Checkpoints, Progress
 from ncd.training.data import Encoder
 from ncd.training.processes import is_rank_zero, rank_and_count, shared_training
@@ -19,6 +21,7 @@ from ncd.training.processes import is_rank_zero, rank_and_count, shared_training
 # The mean of each named loss, by epoch.
 History = list[dict[str, float]]
 # From the epoch and the step's own random numbers to named losses. The one named "total" is minimised.
+# A step is also started early, up to its first use of a backbone, so what it does before that must bear repeating.
 Step = Callable[[int, np.random.Generator], dict[str, torch.Tensor]]
 
 MIN_STEPS_PER_EPOCH, MIN_HEAD_STEPS_PER_EPOCH = 6, 3
@@ -59,8 +62,8 @@ def train(
     else:
         usual_steps = max(one_pass, MIN_STEPS_PER_EPOCH)
     steps = settings.steps_per_epoch or usual_steps
-    with shared_training():
-        progress = _minimise(model, step, settings, steps, description if is_rank_zero() else None)
+    with shared_training(), prefetching() as prefetcher:
+        progress = _minimise(model, step, settings, steps, prefetcher, description if is_rank_zero() else None)
     if not _is_finite(progress):
         epoch = len(progress.history) + 1
         raise NcdError(f"the loss turned NaN or infinite in epoch {epoch}; lower train.learning_rate")
@@ -68,7 +71,9 @@ def train(
     return progress.history
 
 
-def _minimise(model: nn.Module, step: Step, settings: TrainSettings, steps: int, description: str | None) -> Progress:
+def _minimise(
+    model: nn.Module, step: Step, settings: TrainSettings, steps: int, prefetcher: Prefetcher, description: str | None
+) -> Progress:
     """Run the epochs of `steps` steps each, or stop where the loss is no longer finite."""
     optimizer = _optimizer(model, settings)
     full_rates = [group["lr"] for group in optimizer.param_groups]
@@ -76,9 +81,14 @@ def _minimise(model: nn.Module, step: Step, settings: TrainSettings, steps: int,
     # Only a backbone has checkpoints. Heads on cached features take seconds.
     checkpoints: Checkpoints | None = getattr(getattr(model, "encoder", None), "checkpoints", None)
     progress = checkpoints.resume(model, optimizer) if checkpoints else Progress()
+    shared_step = step
     if rank_and_count()[1] > 1:
-        step = DistributedDataParallel(_StepModule(model, step), find_unused_parameters=True)
+        shared_step = DistributedDataParallel(_StepModule(model, step), find_unused_parameters=True)
     first, total = progress.steps_done, settings.epochs * steps
+
+    def run(step: Step, epoch: int, number: int) -> dict[str, torch.Tensor]:
+        return step(epoch, np.random.default_rng([settings.random_state, number]))
+
     # Heads are quick, so their bar shows only in a terminal, and only if they turn out not to be.
     bar: dict[str, Any] = {"mininterval": 0.5} if checkpoints else {"disable": None, "delay": 2, "leave": False}
     for number in tqdm(
@@ -87,7 +97,9 @@ def _minimise(model: nn.Module, step: Step, settings: TrainSettings, steps: int,
         for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
             group["lr"] = rate * _decay(settings, number / total)
         optimizer.zero_grad()
-        losses = step(number // steps, np.random.default_rng([settings.random_state, number]))
+        losses = run(shared_step, number // steps, number)
+        # As steps of this epoch, because the start of the next one may change the model.
+        prefetcher.look_ahead(partial(run, step, number // steps), number, total)
         losses["total"].backward()
         optimizer.step()
         progress.steps_done += 1

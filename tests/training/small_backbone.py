@@ -10,11 +10,13 @@ from ncd.features.backbones.convolutions import as_volumes, store_channels_last
 from ncd.features.framing import ClipFormat
 from ncd.features.streams import Stream
 
+FORMAT = ClipFormat(2, 16)
+
 
 class Network(Backbone):
     def __init__(self, params):
         super().__init__()
-        self.clip_format = ClipFormat(2, 16)
+        self.clip_format = FORMAT
         self.streams = (Stream("action", 32),)
         self.layers = nn.Sequential(
             nn.Conv3d(3, 8, 3, padding=1, bias=False),
@@ -29,7 +31,7 @@ class Network(Backbone):
         store_channels_last(self)
 
     def forward(self, clips):
-        if self.training:
+        if self.training and not clips.is_meta:
             self.batches.append(len(clips))
             print(f"rank {os.environ.get('RANK', 0)} encodes {len(clips)}", flush=True)
             if str(len(self.batches)) == os.environ.get("DIE_AT_BATCH"):

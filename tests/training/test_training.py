@@ -79,10 +79,7 @@ def test_two_processes_train_as_one_does(end_to_end):
         np.testing.assert_allclose(shared_weights[name], values, atol=2e-6, rtol=1e-4, err_msg=name)
 
 
-def test_chunks_give_the_whole_batchs_gradient(monkeypatch):
-    monkeypatch.setenv("NCD_PRECISION", "float32")
-    monkeypatch.setattr(clips, "build_backbone", small_backbone.Network)
-
+def test_chunks_give_the_whole_batchs_gradient(small_network):
     def gradient(chunk_size):
         torch.manual_seed(0)
         encoder = clips.BackboneEncoder(ModelParams(), chunk_size)
@@ -97,9 +94,7 @@ def test_chunks_give_the_whole_batchs_gradient(monkeypatch):
     torch.testing.assert_close(chunked, whole)
 
 
-def test_a_backbone_learns_what_a_head_on_its_random_features_cannot(finished_project, monkeypatch):
-    monkeypatch.setattr(clips, "build_backbone", small_backbone.Network)
-    monkeypatch.setattr(clips, "_clip_format", lambda model: small_backbone.Network(model).clip_format)
+def test_a_backbone_learns_what_a_head_on_its_random_features_cannot(finished_project, small_network):
     shards, split = Shards(finished_project.root / paths.SHARDS), read_split(finished_project.root / paths.SPLIT)
     views = {clip.key: clip.view for clip in split.train}
     inputs = clips.ClipInputs(shards, list(views), Recipe(model=ModelParams(backbone="r2plus1d")), torch.device("cpu"))

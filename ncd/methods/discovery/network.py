@@ -13,6 +13,7 @@ from ncd.methods.base import Outputs, ScaledLinear
 from ncd.methods.clustering import centre_scores, kmeans_centres
 from ncd.methods.discovery.base import Discovery
 from ncd.methods.discovery.start import best_of_restarts, head_weights
+from ncd.training.clips import BackboneEncoder
 from ncd.training.data import UNLABELLED, TrainingSet, encode
 
 
@@ -98,6 +99,8 @@ class JointNetwork(Discovery):
         is_warm = self.encoder.is_frozen or not (self.cluster_start_epochs or self.restarts)
         first = min(max(pretraining_epochs, 0 if is_warm else self.warmup_epochs), self.epochs // 2)
         start = ClusterStart(data)
+        if first and isinstance(self.encoder, BackboneEncoder):
+            self.encoder.expect(2 * len(self.draw(data, np.random.default_rng(0))))
 
         def whole_step(epoch: int, generator: np.random.Generator) -> Losses:
             if epoch < first:
