@@ -1,7 +1,13 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup repro test lint ffmpeg
+# PyPI's torch for Linux brings gigabytes of CUDA. Leave this empty to get it without a GPU too.
+TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
+NVIDIA ?= $(wildcard /dev/nvidiactl)$(shell command -v nvidia-smi)
+INSTALL := .venv/bin/pip install --quiet --constraint constraints.txt
+CPU_BUILDS := $(shell sed -nE 's/^torch(vision)?==.*/&+cpu/p' constraints.txt)
+
+.PHONY: setup repro test lint ffmpeg cpu-torch
 
 repro: setup
 	dvc repro
@@ -20,8 +26,15 @@ setup: .venv/installed ffmpeg
 
 .venv/installed: pyproject.toml setup.py constraints.txt
 	test -x .venv/bin/pip || $(PYTHON) -m venv --clear .venv
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@$(MAKE) --no-print-directory cpu-torch
+	$(INSTALL) --editable '.[dev]'
 	touch $@
+
+# Where the index is out of reach, PyPI's build follows. That one brings Triton, which the kernels' tests need.
+cpu-torch:
+	@if [ "$$(uname)" = Linux ] && [ -n "$(TORCH_CPU_INDEX)" ] && [ -z "$(NVIDIA)" ] && \
+		$(INSTALL) --no-deps --retries 0 --timeout 10 --index-url "$(TORCH_CPU_INDEX)" $(CPU_BUILDS) 2>/dev/null; \
+	then $(INSTALL) triton && echo "There is no NVIDIA GPU, so torch's CPU build is installed."; fi
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
