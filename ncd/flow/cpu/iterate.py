@@ -1,18 +1,32 @@
 """The primal-dual iterations, where most of the time goes."""
 
 import math
+import operator
 
 from ncd.flow import formulas
 from ncd.flow.cpu.compiling import inlined, kernel
-from ncd.flow.cpu.layout import DATA_PLANES, DUALS, MOST_FUSED, STATE_PLANES, TRAIL, Level, U, V, load_four, store_four
+from ncd.flow.cpu.layout import (
+    DATA_BLOCK,
+    DUALS,
+    MOST_FUSED,
+    STATE_BLOCK,
+    WITH_RIGHT,
+    Level,
+    U,
+    V,
+    load_four,
+    state_row,
+    store_four,
+)
 from ncd.flow.cpu.vectors import (
     LANES,
     Pointer,
     Vector,
     address,
-    first_lanes,
+    keep_order,
     left_neighbours,
     load,
+    masked,
     maximum,
     minimum,
     right_neighbours,
@@ -24,12 +38,11 @@ from ncd.flow.settings import Constants
 
 # About how many pixels, at 40 bytes each, a core's own cache holds.
 CACHED_PIXELS = 20_000
-# How far one fused iteration advances before the next takes its turn.
-SEGMENT_PIXELS = 4096
+# Rows by which the update of the duals trails that of the flow.
+LAG = 2
 
 flow_change = inlined(formulas.bind(formulas.flow_change, minimum=minimum, maximum=maximum))
-dual_divisor = inlined(formulas.bind(formulas.dual_divisor, sqrt=sqrt))
-next_duals = inlined(formulas.bind(formulas.next_duals))
+next_duals = inlined(formulas.bind(formulas.next_duals, divide=operator.truediv, sqrt=sqrt))
 
 
 @kernel
@@ -43,8 +56,8 @@ def iterate(level: Level, current: int, most: int, expected: int, constants: Con
     Returns which copy of the state holds the result, the number of iterations and whether the test held.
     """
     most_fused = 1
-    if level.height * level.stride > CACHED_PIXELS:
-        most_fused = max(1, min(CACHED_PIXELS // level.stride - 2, MOST_FUSED))
+    if level.height * level.width > CACHED_PIXELS:
+        most_fused = max(1, min(CACHED_PIXELS // (level.width * (LAG + 1)), MOST_FUSED))
     result = current if most_fused == 1 else 1 - current
     done, count, change, earlier_change = 0, expected // 3, 0.0, 0.0
     while done < most:
@@ -76,64 +89,68 @@ def _safe_count(done: int, change: float, earlier_change: float, threshold: floa
 @kernel
 def _fused_pass(level: Level, source: int, target: int, count: int, constants: Constants) -> None:
     """`count` iterations, each following the one before down the level as closely as it can."""
-    lag = level.stride + TRAIL
-    start = level.origin
-    stop = start + level.height * level.stride + lag
-    segment = SEGMENT_PIXELS if count > 1 else stop
     for stage in range(count):
         store(address(level.changes, stage), 0, splat(0))
-    for front in range(start, stop + (count - 1) * lag, segment):
+    for front in range(level.height + count * LAG):
         for stage in range(count):
-            begin, end = max(front - stage * lag, start), min(front - stage * lag + segment, stop)
-            if begin < end:
-                old, new = address(level.states, target if stage else source), address(level.states, target)
-                total = address(level.changes, stage)
-                store(total, 0, load(total, 0) + _sweep(level, old, new, begin, end, constants))
+            y, old = front - stage * LAG, target if stage else source
+            total = address(level.changes, stage)
+            # Constant flags give each case a loop of its own.
+            if LAG <= y < level.height:
+                store(total, 0, load(total, 0) + _sweep(level, old, target, y, constants, True, True))
+            elif 0 <= y < level.height:
+                store(total, 0, load(total, 0) + _sweep(level, old, target, y, constants, True, False))
+            elif LAG <= y < level.height + LAG:
+                _sweep(level, old, target, y, constants, False, True)
 
 
 @inlined
-def _sweep(level: Level, old: Pointer, new: Pointer, begin: int, end: int, constants: Constants) -> Vector:
-    """Update the flow of pixels `begin` to `end`, and the duals that trail them. Returns Σ|Δu|² by lane.
+def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_flow: bool, of_duals: bool) -> Vector:
+    """Update the flow of row `y` and the duals `LAG` rows above. Returns Σ|Δu|² by lane.
 
-    The three steps in the loop work on different pixels, so none waits for another's square root or division.
+    The two work on different rows, so the flow does not wait for the duals' square roots and divisions.
     """
-    limit, tau, rate = splat(constants.limit), splat(constants.tau), splat(constants.rate)
-    data, row, lag = address(level.data, 0), STATE_PLANES * level.stride, level.stride + TRAIL
-    reach = address(level.reach, (begin - lag) // LANES)
-    slopes, divisor_u, divisor_v = _slopes(new, STATE_PLANES * (begin - lag), row, reach[0], reach[1], rate)
-    left = load_four(old, STATE_PLANES * (begin - LANES) + DUALS)
-    change = splat(0)
-    for step in range((end - begin) // LANES):
-        pixel = begin + step * LANES
-        here, trailing = STATE_PLANES * pixel, STATE_PLANES * (pixel - TRAIL) - row
-
-        u, v = load(old, here + U), load(old, here + V)
-        duals, above = load_four(old, here + DUALS), load_four(old, here - row + DUALS)
-        div_u = (duals[0] - left_neighbours(left[0], duals[0])) + (duals[1] - above[1])
-        div_v = (duals[2] - left_neighbours(left[2], duals[2])) + (duals[3] - above[3])
-        du, dv = flow_change(u, v, load_four(data, DATA_PLANES * pixel), div_u, div_v, limit)
-        store(new, here + U, u + du)
-        store(new, here + V, v + dv)
-        change = change + du * du + dv * dv
-        left = duals
-
-        stale = load_four(old, trailing + DUALS)
-        store_four(new, trailing + DUALS, next_duals(stale, slopes, divisor_u, divisor_v, tau))
-
-        following = trailing + STATE_PLANES * LANES
-        slopes, divisor_u, divisor_v = _slopes(new, following, row, reach[2 * step + 2], reach[2 * step + 3], rate)
+    limit, tau, ease = splat(constants.limit), splat(constants.tau), splat(constants.ease)
+    data, with_right = address(level.data, y), address(level.masks, WITH_RIGHT)
+    state, above, fresh = state_row(level, old, y), state_row(level, old, y - 1), state_row(level, new, y)
+    stale, trailing = state_row(level, old, y - LAG), state_row(level, new, y - LAG)
+    # The last row is its own lower neighbour, which makes the differences zero.
+    below = state_row(level, new, min(y - LAG + 1, level.height - 1))
+    end, zero = level.columns * STATE_BLOCK, splat(0)
+    change = left_u = left_v = zero
+    if of_flow:
+        last = load_four(state, end - STATE_BLOCK + DUALS)
+        left_u, left_v = left_neighbours(zero, last[0]), left_neighbours(zero, last[2])
+    for column in range(level.columns):
+        here = column * STATE_BLOCK
+        if of_duals:
+            ux, uy, vx, vy = _slopes(trailing, below, here, load(with_right, column * LANES))
+            duals = load_four(stale, here + DUALS)
+            updated = next_duals(duals[0], duals[1], ux, uy, tau, ease) + next_duals(
+                duals[2], duals[3], vx, vy, tau, ease
+            )
+            # The slow part must start first. LLVM would move it down to where it is stored.
+            keep_order()
+        if of_flow:
+            u, v = load(state, here + U), load(state, here + V)
+            duals, upper = load_four(state, here + DUALS), load_four(above, here + DUALS)
+            div_u, div_v = (duals[0] - left_u) + (duals[1] - upper[1]), (duals[2] - left_v) + (duals[3] - upper[3])
+            du, dv = flow_change(u, v, load_four(data, column * DATA_BLOCK), div_u, div_v, limit)
+            store(fresh, here + U, u + du)
+            store(fresh, here + V, v + dv)
+            change = change + du * du + dv * dv
+            left_u, left_v = duals[0], duals[2]
+        if of_duals:
+            store_four(trailing, here + DUALS, updated)
+    if of_flow:
+        store(fresh, end + U, right_neighbours(load(fresh, U), zero))
+        store(fresh, end + V, right_neighbours(load(fresh, V), zero))
     return change
 
 
 @inlined
-def _slopes(
-    state: Pointer, here: int, row: int, with_right: float, with_lower: float, rate: Vector
-) -> tuple[tuple[Vector, ...], Vector, Vector]:
-    """The forward differences of one block, zero where there is no neighbour, and the duals' divisors."""
-    u, v = load(state, here + U), load(state, here + V)
-    right = here + STATE_PLANES * LANES
-    ux = first_lanes(with_right, right_neighbours(u, load(state, right + U)) - u)
-    vx = first_lanes(with_right, right_neighbours(v, load(state, right + V)) - v)
-    uy = first_lanes(with_lower, load(state, here + row + U) - u)
-    vy = first_lanes(with_lower, load(state, here + row + V) - v)
-    return (ux, uy, vx, vy), dual_divisor(ux, uy, rate), dual_divisor(vx, vy, rate)
+def _slopes(row: Pointer, below: Pointer, here: int, with_right: Vector) -> tuple[Vector, ...]:
+    """The forward differences of one block, in the order of the duals."""
+    u, v = load(row, here + U), load(row, here + V)
+    ux, vx = load(row, here + STATE_BLOCK + U) - u, load(row, here + STATE_BLOCK + V) - v
+    return masked(with_right, ux), load(below, here + U) - u, masked(with_right, vx), load(below, here + V) - v

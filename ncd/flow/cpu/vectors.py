@@ -20,6 +20,8 @@ from ncd.flow import networks
 from ncd.flow.cpu.compiling import intrinsic
 
 LANES = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
+# AMD's AVX2 compares integers twice as fast as floats. For Intel's AVX-512 it is the reverse.
+SORTS_INTEGERS = LANES == 8
 
 # For annotations: these types exist only inside compiled code.
 Vector = Any
@@ -28,6 +30,7 @@ Pointer = Any
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 LANE_NUMBERS = FLOATS(list(range(LANES)))
 INT32 = ir.IntType(32)
+INTEGERS = ir.VectorType(INT32, LANES)
 
 
 class VectorType(types.Type):
@@ -99,8 +102,16 @@ def floor(a: Vector) -> Vector:
     """Lane by lane."""
 
 
-def first_lanes(count: float, a: Vector) -> Vector:
-    """The first `count` lanes of `a`, and zero in the others."""
+def less(a: Vector, b: Vector) -> Vector:
+    """A mask: all bits are set in the lanes where `a < b`, and none in the others."""
+
+
+def masked(mask: Vector, a: Vector) -> Vector:
+    """`a` where the mask is set, and zero elsewhere."""
+
+
+def sortable(a: Vector) -> Vector:
+    """`a` in the form that `sort` and `merge` compare, or back from that form."""
 
 
 def lane_numbers(start: float) -> Vector:
@@ -119,18 +130,28 @@ def _pick(comparison: str, builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> i
     return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
-def _call_llvm(name: str, builder: ir.IRBuilder, *operands: ir.Value, result: ir.Type = FLOATS) -> ir.Value:
-    kind = ir.FunctionType(result, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
-    return builder.call(function, operands)
+def _call_llvm(name: str, builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(FLOATS, [FLOATS]), f"llvm.{name}.v{LANES}f32"
+    )
+    return builder.call(function, [a])
 
 
-def _lanes_below(builder: ir.IRBuilder, count: ir.Value) -> ir.Value:
-    return builder.fcmp_ordered("<", LANE_NUMBERS, count)
+def _less(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.bitcast(builder.sext(builder.fcmp_ordered("<", a, b), INTEGERS), FLOATS)
 
 
-def _first_lanes(builder: ir.IRBuilder, count: ir.Value, a: ir.Value) -> ir.Value:
-    return builder.select(_lanes_below(builder, count), a, FLOATS(None))
+def _masked(builder: ir.IRBuilder, mask: ir.Value, a: ir.Value) -> ir.Value:
+    return builder.bitcast(builder.and_(builder.bitcast(mask, INTEGERS), builder.bitcast(a, INTEGERS)), FLOATS)
+
+
+def _sortable(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
+    """Floats rise with their bits, read as integers, once the negative ones have all but their sign flipped."""
+    if not SORTS_INTEGERS:
+        return a
+    bits = builder.bitcast(a, INTEGERS)
+    flips = builder.lshr(builder.ashr(bits, INTEGERS([31] * LANES)), INTEGERS([1] * LANES))
+    return builder.bitcast(builder.xor(bits, flips), FLOATS)
 
 
 # Products may fuse with sums. Nothing is reordered or approximated.
@@ -142,7 +163,9 @@ _operation(minimum, 2, partial(_pick, "<"))
 _operation(maximum, 2, partial(_pick, ">"))
 _operation(sqrt, 1, partial(_call_llvm, "sqrt"))
 _operation(floor, 1, partial(_call_llvm, "floor"))
-_operation(first_lanes, 2, _first_lanes)
+_operation(less, 2, _less)
+_operation(masked, 2, _masked)
+_operation(sortable, 1, _sortable)
 _operation(lane_numbers, 1, lambda builder, start: builder.fadd(start, LANE_NUMBERS))
 _operation(left_neighbours, 2, partial(shuffle, lanes=range(LANES - 1, 2 * LANES - 1)))
 _operation(right_neighbours, 2, partial(shuffle, lanes=range(1, LANES + 1)))
@@ -151,6 +174,17 @@ _operation(right_neighbours, 2, partial(shuffle, lanes=range(1, LANES + 1)))
 def vector_address(builder: ir.IRBuilder, start: ir.Value, index: ir.Value) -> ir.Value:
     """Emit the address of the vector that begins `index` floats after `start`."""
     return builder.bitcast(builder.gep(start, [index]), FLOATS.as_pointer())
+
+
+def fence(builder: ir.IRBuilder) -> None:
+    """Emit a point that the compiler moves no load or store across. It costs no instruction."""
+    builder.fence("seq_cst", "singlethread")
+
+
+@intrinsic
+def keep_order(typing: Any) -> Any:
+    """A `fence`."""
+    return types.void(), lambda context, builder, signature, arguments: fence(builder)
 
 
 @intrinsic
@@ -177,18 +211,6 @@ def load(typing: Any, start: Any, index: Any) -> Any:
 
 
 @intrinsic
-def load_first_lanes(typing: Any, count: Any, start: Any, index: Any) -> Any:
-    """Like `load`, but only `count` floats are read. The other lanes are zero."""
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        wanted = _lanes_below(builder, broadcast(builder, arguments[0]))
-        operands = [vector_address(builder, *arguments[1:]), INT32(4), wanted, FLOATS(None)]
-        return _call_llvm("masked.load", builder, *operands)
-
-    return vector(types.float32, start, types.intp), emit
-
-
-@intrinsic
 def store(typing: Any, start: Any, index: Any, value: Any) -> Any:
     """`start[index : index + LANES] = value`."""
 
@@ -199,23 +221,11 @@ def store(typing: Any, start: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def store_first_lanes(typing: Any, count: Any, start: Any, index: Any, value: Any) -> Any:
-    """Like `store`, but only `count` floats are written."""
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        wanted = _lanes_below(builder, broadcast(builder, arguments[0]))
-        operands = [arguments[3], vector_address(builder, *arguments[1:3]), INT32(4), wanted]
-        _call_llvm("masked.store", builder, *operands, result=ir.VoidType())
-
-    return types.void(types.float32, start, types.intp, vector), emit
-
-
-@intrinsic
 def store_integers(typing: Any, start: Any, index: Any, value: Any) -> Any:
     """`start[index : index + LANES] = value` for int32 memory. The values must fit."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        integers = builder.fptosi(arguments[2], ir.VectorType(INT32, LANES))
+        integers = builder.fptosi(arguments[2], INTEGERS)
         place = builder.gep(arguments[0], [arguments[1]])
         builder.store(integers, builder.bitcast(place, integers.type.as_pointer()), align=4)
 
@@ -224,7 +234,11 @@ def store_integers(typing: Any, start: Any, index: Any, value: Any) -> Any:
 
 def _run_network(network: Any, context: Any, builder: ir.IRBuilder, signature: Any, tuples: Any) -> ir.Value:
     def exchange(a: ir.Value, b: ir.Value) -> tuple[ir.Value, ir.Value]:
-        return _pick("<", builder, a, b), _pick(">", builder, a, b)
+        if not SORTS_INTEGERS:
+            return _pick("<", builder, a, b), _pick(">", builder, a, b)
+        a, b = builder.bitcast(a, INTEGERS), builder.bitcast(b, INTEGERS)
+        smaller, larger = (builder.select(builder.icmp_signed(order, a, b), a, b) for order in "<>")
+        return builder.bitcast(smaller, FLOATS), builder.bitcast(larger, FLOATS)
 
     ordered = network(*(cgutils.unpack_tuple(builder, values) for values in tuples), exchange)
     return context.make_tuple(builder, signature.return_type, ordered)
@@ -232,7 +246,7 @@ def _run_network(network: Any, context: Any, builder: ir.IRBuilder, signature: A
 
 @intrinsic
 def sort(typing: Any, values: Any) -> Any:
-    """Sort a tuple of vectors, lane by lane."""
+    """Sort a tuple of `sortable` vectors, lane by lane."""
     return values(values), partial(_run_network, networks.sort)
 
 

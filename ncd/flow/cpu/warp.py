@@ -12,18 +12,29 @@ from numba import types
 
 from ncd.flow import formulas
 from ncd.flow.cpu.compiling import inlined, intrinsic, kernel
-from ncd.flow.cpu.layout import BORDER, DATA_PLANES, STATE_PLANES, Level, U, V, load_four, store_four
+from ncd.flow.cpu.layout import (
+    BORDER,
+    DATA_BLOCK,
+    INSIDE,
+    STATE_BLOCK,
+    Level,
+    U,
+    V,
+    load_four,
+    pixel_numbers,
+    state_row,
+    store_four,
+)
 from ncd.flow.cpu.vectors import (
     LANES,
     Pointer,
     Vector,
     address,
     broadcast,
-    first_lanes,
+    fence,
     floor,
-    lane_numbers,
     load,
-    load_first_lanes,
+    masked,
     maximum,
     minimum,
     shuffle,
@@ -59,38 +70,37 @@ def _set_texel(texels: Pointer, x: int, grey: float, gx: float, gy: float) -> No
 
 
 @kernel
-def warp(level: Level, state: Pointer, first_image: np.ndarray) -> None:
-    """Fill `level.data` for the flow in `state` and the first image `[H, W]`."""
-    data, texels = address(level.data, 0), address(level.texels, 0)
+def warp(level: Level, copy: int) -> None:
+    """Fill `level.data` for the flow in this copy of the state."""
+    texels, inside = address(level.texels, 0), address(level.masks, INSIDE)
     x_weights, y_weights = address(level.weights, 0), address(level.weights, 1)
-    columns, rows = address(level.corners, 0), address(level.corners, 1)
+    lefts, tops = address(level.corners, 0), address(level.corners, 1)
     for y in range(level.height):
-        start = level.origin + y * level.stride
-        for x in range(0, level.stride, LANES):
-            here = STATE_PLANES * (start + x)
-            _place_windows(lane_numbers(x) + load(state, here + U), level.width, columns, x_weights, x)
-            _place_windows(y + load(state, here + V), level.height, rows, y_weights, x)
-        for x in range(0, level.stride, LANES):
-            here = STATE_PLANES * (start + x)
-            taps = _sum_window_rows(texels, level.texels.shape[1], columns, rows, y_weights, x)
-            weights = load_four(x_weights, 4 * x)
-            warped = _weigh(taps[0::4], weights)
+        state, data, first = state_row(level, copy, y), address(level.data, y), address(level.first, y)
+        for column in range(level.columns):
+            here, at = column * STATE_BLOCK, column * LANES
+            _place_windows(pixel_numbers(level, column) + load(state, here + U), level.width, lefts, x_weights, at)
+            _place_windows(y + load(state, here + V), level.height, tops, y_weights, at)
+        for column in range(level.columns):
+            here, at = column * STATE_BLOCK, column * LANES
+            taps = _sum_window_rows(texels, level.texels.shape[1], lefts, tops, y_weights, at)
+            weights = load_four(x_weights, 4 * at)
+            warped = _weigh(taps[0:4], weights)
             # With no gradient, the padding stays still.
-            gx = first_lanes(level.width - x, _weigh(taps[1::4], weights))
-            gy = first_lanes(level.width - x, _weigh(taps[2::4], weights))
-            first = load_first_lanes(level.width - x, address(first_image, y), x)
-            term = linearise(first, warped, gx, gy, load(state, here + U), load(state, here + V))
-            store_four(data, DATA_PLANES * (start + x), term)
+            gx = masked(load(inside, at), _weigh(taps[4:8], weights))
+            gy = masked(load(inside, at), _weigh(taps[8:12], weights))
+            term = linearise(load(first, at), warped, gx, gy, load(state, here + U), load(state, here + V))
+            store_four(data, column * DATA_BLOCK, term)
 
 
 @inlined
-def _place_windows(position: Vector, length: int, corners: Pointer, weights: Pointer, x: int) -> None:
+def _place_windows(position: Vector, length: int, corners: Pointer, weights: Pointer, at: int) -> None:
     """Along one axis, store each window's first texel and its four weights."""
     # Beyond these bounds every tap is zero. They also catch a position that is not a number.
     inside = minimum(maximum(position, -2), length + 1)
     whole = floor(inside)
-    store_integers(corners, x, whole + (BORDER - 1))
-    store_four(weights, 4 * x, cubic_weights(inside - whole))
+    store_integers(corners, at, whole + (BORDER - 1))
+    store_four(weights, 4 * at, cubic_weights(inside - whole))
 
 
 @inlined
@@ -100,9 +110,9 @@ def _weigh(taps: tuple[Vector, ...], weights: tuple[Vector, ...]) -> Vector:
 
 @intrinsic
 def _sum_window_rows(typing: Any, texels: Any, stride: Any, columns: Any, rows: Any, weights: Any, x: Any) -> Any:
-    """The weighted sum of the four rows of the window, for the `LANES` pixels from `x` on.
+    """The weighted sum of the four rows of the window, for the vector of pixels that starts at float `x`.
 
-    Vector `4 * tap + channel` of the result holds that tap's grey value, gx or gy, one lane per pixel.
+    Vector `4 * channel + tap` of the result holds that tap's grey value, gx or gy, one lane per pixel.
     """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
@@ -127,18 +137,37 @@ def _sum_window_rows(typing: Any, texels: Any, stride: Any, columns: Any, rows: 
                     term = builder.fmul(builder.load(place, align=4), weight, flags=["contract"])
                     total = term if total is None else builder.fadd(total, term, flags=["contract"])
                 sums.append(total)
-        return context.make_tuple(builder, signature.return_type, _transpose(builder, sums))
+            # LLVM would load every pixel's weights first, and spill them.
+            fence(builder)
+        return context.make_tuple(builder, signature.return_type, _by_channel_and_tap(builder, sums))
 
-    result = types.UniTuple(vector, WINDOW_ROW_FLOATS)
+    result = types.UniTuple(vector, 3 * 4)
     return result(texels, types.intp, columns, rows, weights, types.intp), emit
 
 
-def _transpose(builder: ir.IRBuilder, vectors: list[ir.Value]) -> list[ir.Value]:
-    """Read the vectors as one sequence, and deal its values out to as many vectors in turn."""
+def _by_channel_and_tap(builder: ir.IRBuilder, windows: list[ir.Value]) -> list[ir.Value]:
+    """Transpose each pixel's four texels. Most of it happens within quads of lanes, which AVX2 does in one step."""
+    parts = WINDOW_ROW_FLOATS // LANES
+    quads = [
+        _deal(builder, windows[start + part : start + 4 * parts : parts], unit=1, span=4)
+        for start in range(0, len(windows), 4 * parts)
+        for part in range(parts)
+    ]
+    channels = ([quad[channel] for quad in quads] for channel in range(3))
+    return [tap for channel in channels for tap in _deal(builder, channel, unit=4, span=LANES)]
+
+
+def _deal(builder: ir.IRBuilder, vectors: list[ir.Value], unit: int, span: int) -> list[ir.Value]:
+    """Read the vectors as one sequence, and deal it out to as many vectors in turn, `unit` lanes at a time.
+
+    Each `span` of lanes is dealt as if it were the whole vector.
+    """
     if len(vectors) == 1:
         return vectors
     pairs = list(zip(vectors[0::2], vectors[1::2], strict=True))
+    lanes = np.arange(2 * LANES).reshape(2, LANES // span, -1, 2, unit).swapaxes(0, 1)
     evens, odds = (
-        _transpose(builder, [shuffle(builder, *pair, range(start, 2 * LANES, 2)) for pair in pairs]) for start in (0, 1)
+        _deal(builder, [shuffle(builder, *pair, lanes[..., half, :].ravel().tolist()) for pair in pairs], unit, span)
+        for half in (0, 1)
     )
     return [dealt for both in zip(evens, odds, strict=True) for dealt in both]
