@@ -79,7 +79,9 @@ def map_batches(
     """
     pool = ClusterPool(function, cluster) if cluster and items else ThreadPool(function)
     with closing(pool):
-        batch_size = max(1, min(batch_size, -(-len(items) // pool.slots())))
+        # Whole rounds of equal batches, so that no core idles while another works through the last.
+        rounds = max(1, -(-len(items) // (batch_size * pool.slots())))
+        batch_size = max(1, -(-len(items) // (rounds * pool.slots())))
         batches = [items[start : start + batch_size] for start in range(0, len(items), batch_size)]
         yield from _with_progress(chain.from_iterable(_ordered_results(pool, batches)), len(items), description)
 

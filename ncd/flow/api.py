@@ -1,33 +1,22 @@
-"""TV-L1 for arrays, tensors and streams: checks the input, cuts it into batches and spreads them out."""
+"""TV-L1 for arrays, tensors and streams: checks the input and cuts it into jobs."""
 
+import math
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from ncd.core import machine
-from ncd.core.parallel import map_stream
 from ncd.errors import NcdError
 from ncd.flow.devices import resolve_device
+from ncd.flow.jobs import Job, pairs_per_job, solve_jobs, used_frames
 from ncd.flow.settings import Tvl1Settings
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-# Enough work to hide the cost of a call, and little enough to share evenly and to stay in the cache.
-CPU_BATCH_PIXELS = 50_000
-
-
-class _Plan(NamedTuple):
-    """`solve(frames [N, H, W], pairs [P, 2], out [P, H, W, 2])`, and how to keep its device busy."""
-
-    solve: Callable[[Any, np.ndarray, Any], None]
-    batch_pairs: int
-    threads: int
 
 
 @overload
@@ -43,7 +32,7 @@ def tvl1(frames: Any, device: str = "cpu", *, settings: Tvl1Settings | None = No
 
     Args:
         frames: uint8 grey `[T, H, W]`, or `[B, T, H, W]` for independent snippets; an array or a tensor.
-        device: "cpu", "cuda", "cuda:N", or "auto" for a GPU when there is one.
+        device: "cpu", "cuda", "cuda:N", or "auto" for a GPU when there is one that works.
         settings: OpenCV's defaults when left out.
         workers: CPU threads; `NCD_WORKERS` or all cores when left out. The result does not depend on it.
 
@@ -54,27 +43,16 @@ def tvl1(frames: Any, device: str = "cpu", *, settings: Tvl1Settings | None = No
     _check_frames(frames, (3, 4), "[T, H, W] or [B, T, H, W]")
     device = resolve_device(device)
     *snippets, length, height, width = frames.shape
-    plan = _plan(device, height * width, settings, workers)
+    settings, workers = _checked_options(settings, workers)
     stack = frames.reshape(-1, height, width)
-    firsts = np.arange(len(stack)).reshape(-1, length)[:, :-1].ravel()
-    flow_shape = (len(firsts), height, width, 2)
+    pairs = np.arange(len(stack)).reshape(-1, length)[:, :-1].reshape(-1, 1) + np.arange(2)
+    flow: Any
     if _is_tensor(frames) and frames.is_cuda and device != "cpu":
-        flow = frames.new_empty(flow_shape, dtype=sys.modules["torch"].float32)
-    else:
-        stack, flow = _on_host(stack), np.empty(flow_shape, np.float32)
+        from ncd.flow.cuda.transfer import solve_tensor
 
-    def solve_batch(start: int) -> None:
-        batch = slice(start, start + plan.batch_pairs)
-        used, pairs = np.unique(firsts[batch, None] + (0, 1), return_inverse=True)
-        plan.solve(stack[used], pairs.reshape(-1, 2), flow[batch])
-
-    starts = range(0, len(firsts), plan.batch_pairs)
-    # Frames on a GPU need no copies to hide, and must stay on the calling thread's CUDA stream.
-    if min(plan.threads, len(starts)) <= 1 or _is_tensor(stack):
-        for start in starts:
-            solve_batch(start)
+        flow = solve_tensor(stack, pairs, settings, device)
     else:
-        deque(map_stream(solve_batch, starts, plan.threads, ahead_per_thread=8), maxlen=0)
+        flow = _solve_array(_on_host(stack), pairs, settings, device, workers)
     flow = flow.reshape(*snippets, length - 1, height, width, 2)
     return sys.modules["torch"].as_tensor(flow, device=frames.device) if _is_tensor(frames) else flow
 
@@ -89,8 +67,8 @@ def tvl1_stream(
 ) -> Iterator[np.ndarray]:
     """Yield the float32 flow `[H, W, 2]` from each uint8 frame `[H, W]` to the one `step` frames later.
 
-    Only a few batches are held, however long the video. They are computed in other threads while this one
-    reads frames and uses flows. The other arguments and the results are those of `tvl1`.
+    Memory stays flat however long the video. A GPU, or several workers, compute ahead while this thread reads
+    frames and uses flows. The other arguments and the results are those of `tvl1`.
     """
     if step < 1:
         raise NcdError(f"the step between frames must be 1 or more, not {step}")
@@ -99,34 +77,34 @@ def tvl1_stream(
     first = next(checked, None)
     if first is None:
         return
-    plan = _plan(device, first.size, settings, workers)
-
-    def solve_window(window: list[np.ndarray]) -> np.ndarray:
-        firsts = np.arange(len(window) - step)
-        flow = np.empty((len(firsts), *first.shape, 2), np.float32)
-        plan.solve(np.stack(window), firsts[:, None] + (0, step), flow)
-        return flow
-
-    windows = _overlapping_windows(chain([first], checked), plan.batch_pairs + step, overlap=step)
-    for flows in map_stream(solve_window, windows, plan.threads, ahead_per_thread=4 if device == "cpu" else 1):
-        yield from flows
+    settings, workers = _checked_options(settings, workers)
+    length = pairs_per_job(first.size, is_large=device != "cpu") + step
+    windows = _overlapping_windows(chain([first], checked), length, overlap=step)
+    jobs = (Job(np.stack(window), np.arange(len(window) - step)[:, None] + (0, step)) for window in windows)
+    with closing(solve_jobs(jobs, settings, device, workers)) as solved:
+        yield from chain.from_iterable(solved)
 
 
-def _plan(device: str, frame_pixels: int, settings: Tvl1Settings | None, workers: int | None) -> _Plan:
+def _solve_array(
+    frames: np.ndarray, pairs: np.ndarray, settings: Tvl1Settings, device: str, workers: int
+) -> np.ndarray:
+    size = frames.shape[1:]
+    flow, count = np.empty((len(pairs), *size, 2), np.float32), pairs_per_job(math.prod(size), is_large=device != "cpu")
+    starts = range(0, len(pairs), count)
+    parts = (used_frames(pairs[start : start + count]) for start in starts)
+    jobs = (Job(frames[used], places) for used, places in parts)
+    for start, fields in zip(starts, solve_jobs(jobs, settings, device, workers), strict=True):
+        flow[start : start + count] = fields
+    return flow
+
+
+def _checked_options(settings: Tvl1Settings | None, workers: int | None) -> tuple[Tvl1Settings, int]:
     if workers is not None and workers < 1:
         raise NcdError(f"workers must be 1 or more, not {workers}")
     settings = settings or Tvl1Settings()
     if not isinstance(settings, Tvl1Settings):
         raise NcdError(f"settings must be a Tvl1Settings, not {type(settings).__name__}")
-    if device == "cpu":
-        from ncd.flow.cpu.solver import solve
-
-        batch_pairs = max(1, CPU_BATCH_PIXELS // frame_pixels)
-        return _Plan(partial(solve, settings=settings), batch_pairs, workers or machine.workers())
-    from ncd.flow.cuda import transfer
-
-    on_device = partial(transfer.solve, settings=settings, device=device)
-    return _Plan(on_device, transfer.batch_pairs(device, frame_pixels), transfer.THREADS)
+    return settings, workers or machine.workers()
 
 
 def _overlapping_windows(frames: Iterator[np.ndarray], length: int, overlap: int) -> Iterator[list[np.ndarray]]:

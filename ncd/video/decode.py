@@ -20,7 +20,8 @@ from ncd.video.timeline import IN_A_HOLE, frame_times
 
 logger = logging.getLogger(__name__)
 
-CLIPS_PER_PROCESS = 16
+# Starting ffmpeg costs as much as decoding six short clips.
+CLIPS_PER_PROCESS = 32
 
 
 def segments_by_key(root: Path, clips: Sequence[Media]) -> dict[str, Segment]:

@@ -1,6 +1,7 @@
 """Decoded frames: upright, with square pixels, and never duplicated to fill a frame rate."""
 
 import math
+import re
 import tempfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -77,11 +78,14 @@ def sampled_frames(
     """Decode each clip's frames that have its sampling's `distinct_numbers()`."""
     with tempfile.TemporaryDirectory() as folder:
         sources = _inputs([segment for segment, _ in clips], Path(folder))
+        listed = [None] * len(clips) if grey else indexes([segment.path for segment, _ in clips])
+        shortcuts = [_rgb_shortcut(index, short_side) if isinstance(index, Index) else [] for index in listed]
         jobs: list[list[Job]] = [[] for _ in clips]
         for position, (source, (_, sampling)) in enumerate(zip(sources, clips, strict=True)):
             if isinstance(source, Input):
+                colours = tone_mapping(sampling.hdr) or shortcuts[position]
                 for part in _short_parts(sampling.distinct_numbers()):
-                    filters = [f"select='{_any_of(part)}'", scale_filter(short_side), *tone_mapping(sampling.hdr)]
+                    filters = [f"select='{_any_of(part)}'", scale_filter(short_side), *colours]
                     options = _image_options(source, filters, grey) | {"frames:v": len(part)}
                     jobs[position].append(Job(source, Path(folder, f"{position}-{part[0]}"), options))
         logs = iter(run_jobs(list(chain.from_iterable(jobs))))
@@ -91,6 +95,13 @@ def sampled_frames(
             else source
             for source, parts in zip(sources, jobs, strict=True)
         ]
+
+
+def _rgb_shortcut(index: Index, short_side: int) -> list[str]:
+    """ffmpeg scales to an odd width, such as 299×224, in half the time by way of planar RGB, and to the same pixels."""
+    size = re.search(r" yuv420p\b.*?, (\d+)x(\d+)(?! \[SAR (?!1:1 ))\b", index.description)
+    factor = short_side / min(map(int, size.groups())) if size else 1
+    return ["format=gbrp"] if size and factor < 1 and round(int(size[1]) * factor) % 2 else []
 
 
 def _inputs(segments: Sequence[Segment], folder: Path) -> list[Input | VideoError]:

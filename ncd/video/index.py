@@ -51,7 +51,7 @@ class Index:
     resets: np.ndarray  # how many times the timestamps have been reset
     keys: np.ndarray  # the numbers of the key frames' packets
     key_seconds: np.ndarray
-    hdr: str  # see `hdr_colours`
+    description: str  # see `Log`
     is_stamped: bool  # whether each packet says when it is shown, and not only when it is decoded
     # The rest is known only where ffprobe made the list.
     container: str = ""
@@ -63,6 +63,10 @@ class Index:
     is_cut: bool = False  # it ends inside a packet
     stated_seconds: float = 0.0  # where the header says that it ends
     decoded: dict[Any, Any] = field(default_factory=dict)  # what decoding has since found out, so that it runs once
+
+    @property
+    def hdr(self) -> str:
+        return hdr_colours(self.description)
 
     @property
     def is_raw(self) -> bool:
@@ -110,7 +114,7 @@ def _from_framecrc(job: Job, log: Log) -> Index | None:
         return None
     keys = np.flatnonzero(flags & KEY_FLAG)
     resets = np.zeros(len(seconds), np.int8)
-    return Index(path, seconds, seconds, resets, keys, stamps[keys], hdr_colours(log.description), is_stamped)
+    return Index(path, seconds, seconds, resets, keys, stamps[keys], log.description, is_stamped)
 
 
 def _from_ffprobe(path: Path, is_damaged: bool) -> Index:
@@ -160,7 +164,7 @@ def _from_ffprobe(path: Path, is_damaged: bool) -> Index:
         resets[shown],
         keys,
         seconds[keys],
-        hdr_colours(log.description),
+        log.description,
         is_stamped and not is_raw,
         container,
         raw_format,

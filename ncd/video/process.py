@@ -23,8 +23,8 @@ from ncd.errors import NcdError, TransientError
 
 # Each clip of a batch holds a decoder open, and only small files gain from sharing a process.
 BATCH_BYTES = 16 << 20
-# Windows takes a command line of 32,767 characters, quotes included.
-MAX_COMMAND_CHARACTERS = 24_000
+# Windows takes a command line of 32,767 characters, quotes included, and Linux 128 KiB in one argument.
+MAX_COMMAND_CHARACTERS = 24_000 if os.name == "nt" else 96_000
 TIMEOUT_SECONDS = 120.0
 TIMEOUT_SECONDS_PER_MEGABYTE = 10.0
 WATCH_SECONDS = 0.1

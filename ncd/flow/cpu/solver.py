@@ -10,11 +10,11 @@ from ncd.flow.pyramid import Resizing, Size, Taps, coarse_to_fine
 from ncd.flow.settings import Tvl1Settings
 
 
-def solve(frames: np.ndarray, pairs: np.ndarray, out: np.ndarray, settings: Tvl1Settings) -> None:
-    """Fill `out` `[P, H, W, 2]` with the flow between the `pairs` `[P, 2]` of uint8 `frames` `[N, H, W]`."""
+def solve(frames: np.ndarray, pairs: np.ndarray, settings: Tvl1Settings) -> np.ndarray:
+    """The flow `[P, H, W, 2]` between the `pairs` `[P, 2]` of uint8 `frames` `[N, H, W]`."""
     size = frames.shape[1:]
     flow = coarse_to_fine(CpuSolver(pairs, size, settings), frames.astype(np.float32, order="C"), size, settings)
-    out[..., 0], out[..., 1] = flow[0::2], flow[1::2]
+    return np.stack([flow[0::2], flow[1::2]], axis=-1)
 
 
 class CpuSolver:
