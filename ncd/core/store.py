@@ -98,12 +98,15 @@ class Cache:
         missing = [name for name in items if not (self.folder / name).exists()]
         if cluster := None if is_local else cluster_address():
             compute = partial(_compute_on_worker, compute, self.folder, self._modules, fingerprint(self._modules))
+        else:
+            compute = partial(self._compute_unedited, compute)
         watch = FileWatch({name: sources[name] for name in missing} if sources else {}, self.folder.parent)
         failures = {}
         title = self.work if show_progress else None
         with closing(map_batches(compute, [items[n] for n in missing], batch_size, title, cluster)) as results:
             for name, result in zip(missing, results, strict=True):
-                self.refuse_edited_code()
+                if cluster:
+                    self.refuse_edited_code()
                 result = watch.change(name) or result
                 if isinstance(result, NcdError):
                     failures[name] = result
@@ -111,6 +114,12 @@ class Cache:
                     write_atomically(self.folder / name, result)
         logger.info("%s: %d computed, %d reused", self.work, len(missing) - len(failures), len(items) - len(missing))
         return failures
+
+    def _compute_unedited(self, compute: Compute[Item], batch: Sequence[Item]) -> Sequence[bytes | NcdError]:
+        """Checks once a batch, since a hundred system calls for each clip would hold up a GPU."""
+        results = compute(batch)
+        self.refuse_edited_code()
+        return results
 
 
 def writable_store() -> Path:

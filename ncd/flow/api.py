@@ -11,8 +11,8 @@ import numpy as np
 
 from ncd.core import machine
 from ncd.errors import NcdError
-from ncd.flow.devices import resolve_device
-from ncd.flow.jobs import Job, pairs_per_job, solve_jobs, used_frames
+from ncd.flow.devices import resolve_device, solve_jobs
+from ncd.flow.jobs import Job, pairs_per_job, used_frames
 from ncd.flow.settings import Tvl1Settings
 
 if TYPE_CHECKING:

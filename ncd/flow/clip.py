@@ -13,8 +13,8 @@ from ncd.core.files import digest
 from ncd.core.parallel import raise_if_cancelled
 from ncd.core.store import Cache, Entries
 from ncd.errors import NcdError
-from ncd.flow import resolve_device
-from ncd.flow.jobs import Job, pairs_per_job, solve_jobs, used_frames
+from ncd.flow.devices import resolve_device, solve_jobs
+from ncd.flow.jobs import Job, pairs_per_job, used_frames
 from ncd.flow.params import FlowParams
 from ncd.video.clip import encode_flow, pack
 from ncd.video.decode import CLIPS_PER_PROCESS, segments_by_key

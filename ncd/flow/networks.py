@@ -5,6 +5,7 @@ compiled, and the compiler drops every exchange that the median does not need.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TypeVar
 
 Value = TypeVar("Value")
@@ -31,3 +32,30 @@ def sort(values: Sequence[Value], exchange: Exchange[Value]) -> list[Value]:
         return list(values)
     half = len(values) // 2
     return merge(sort(values[:half], exchange), sort(values[half:], exchange), exchange)
+
+
+def column_medians(side: int, depth: int) -> tuple[tuple[tuple[int, int], ...], tuple[int, ...]]:
+    """The exchanges that find the medians of an even number of squares, each a row below the last, and their places.
+
+    The values form a list, which starts with the rows. Each exchange names two places and appends the smaller and the
+    larger value.
+    """
+    exchanges: list[tuple[int, int]] = []
+
+    def exchange(a: int, b: int) -> tuple[int, int]:
+        smaller = (depth + side - 1) * side + 2 * len(exchanges)
+        exchanges.append((a, b))
+        return smaller, smaller + 1
+
+    @cache
+    def sorted_rows(top: int, count: int) -> list[int]:
+        if count == 1:
+            return sort(range(top * side, (top + 1) * side), exchange)
+        return merge(sorted_rows(top, count // 2), sorted_rows(top + count // 2, count // 2), exchange)
+
+    medians: list[int] = []
+    for top in range(0, depth, 2):
+        # Of the values that two squares share, only the middle ones can be a median.
+        middle = sorted_rows(top + 1, side - 1)[side * side // 2 - side : side * side // 2 + 1]
+        medians += (merge(middle, sorted_rows(own, 1), exchange)[side] for own in (top, top + side))
+    return tuple(exchanges), tuple(medians)

@@ -8,8 +8,8 @@ registers, left and right ones are warp shuffles, and only the bands' first and 
 import triton
 import triton.language as tl
 
-from ncd.flow.cuda.schedule import CURRENT, FIELDS, FUSED, STEPS
-from ncd.flow.cuda.shared import dual_divisor, flow_change, next_duals
+from ncd.flow.cuda.schedule import FUSED
+from ncd.flow.cuda.shared import flow_change, next_duals
 
 # Each iteration spoils one more pixel at a tile's edge, so the halo is `FUSED` pixels wide.
 BANDS, DEPTH, COLUMNS = tl.constexpr(8), tl.constexpr(8), tl.constexpr(32)
@@ -27,68 +27,74 @@ def tile_counts(height: int, width: int) -> tuple[int, int]:
     )
 
 
-@triton.jit(do_not_specialize=["height", "width", "tiles_down", "tiles_across"])
+@triton.jit
 def iterate(
-    states: tl.tensor,
-    data: tl.tensor,
-    progress: tl.tensor,
-    queue: tl.tensor,
+    planes: tl.tensor,
     changes: tl.tensor,
     seams: tl.tensor,
-    height: tl.int32,
-    width: tl.int32,
-    tiles_down: tl.int32,
-    tiles_across: tl.int32,
-    limit: tl.float32,
-    tau: tl.float32,
-    rate: tl.float32,
+    tile: tl.tensor,
+    count: tl.tensor,
+    height: tl.tensor,
+    width: tl.tensor,
+    tiles_down: tl.tensor,
+    tiles_across: tl.tensor,
+    limit: tl.tensor,
+    tau: tl.tensor,
+    ease: tl.tensor,
 ) -> None:
-    """One pass for each queued pair, from its current state into its spare one.
-
-    `states` is `[P, 2 copies, 6, H, W]` (u, v and the duals) and `data` is `[P, 4, H, W]`.
-    `changes` `[P, FUSED, tiles, BANDS]` receives each iteration's Σ|Δu|². The programs share out the tiles
-    among themselves, because the host does not know how many pairs are queued.
-    """
-    tiles, area = tiles_down * tiles_across, (height * width).to(tl.int64)
+    """`count` iterations on one tile. `changes` `[FUSED, tiles, BANDS]` starts at the tile's own Σ|Δu|²."""
+    old_flow, old_duals, data, new_flow, new_duals = planes
+    area = height * width
     band = tl.arange(0, BANDS)[:, None, None]
     column = tl.arange(0, COLUMNS)[None, :, None]
     row = band * DEPTH + tl.arange(0, DEPTH)[None, None, :]
-    seam = seams + tl.program_id(0) * SEAM_FLOATS + band * COLUMNS + column
-    for job in range(tl.program_id(0), tl.load(queue) * tiles, tl.num_programs(0)):
-        pair, tile = tl.load(queue + 1 + job // tiles), job % tiles
-        tile_y, tile_x = tile // tiles_across, tile % tiles_across
-        y, x = tile_y * (ROWS - 2 * FUSED) + row, tile_x * (COLUMNS - 2 * FUSED) + column
-        # No real pixel looks beyond the image, so any values will do there and one mask per thread suffices.
-        pixel, inside = tl.minimum(y, height - 1) * width + x, x < width
-        owned_rows = (y < height) & _beyond_halo(row, ROWS, tile_y, tiles_down)
-        owned = owned_rows & (inside & _beyond_halo(column, COLUMNS, tile_x, tiles_across))
-        with_right, with_lower = x + 1 < width, y + 1 < height
+    seam = seams + band * COLUMNS + column
+    tile_y, tile_x = tile // tiles_across, tile % tiles_across
+    y, x = tile_y * (ROWS - 2 * FUSED) + row, tile_x * (COLUMNS - 2 * FUSED) + column
+    # No real pixel looks beyond the image, so any finite values will do there, and one mask per thread suffices.
+    pixel, inside = _offsets(tl.minimum(y, height - 1), x, width), x < width
+    owned_rows = (y < height) & _beyond_halo(row, ROWS, tile_y, tiles_down)
+    owned_column = inside & _beyond_halo(column, COLUMNS, tile_x, tiles_across)
+    # The last column is its own right neighbour, which makes the differences zero.
+    right, with_left, with_lower = (
+        tl.where(x + 1 < width, column + 1, column),
+        tl.where(column > 0, 1.0, 0.0),
+        y + 1 < height,
+    )
 
-        current = tl.load(progress + FIELDS * pair + CURRENT)
-        old = states + (2 * pair + current) * 6 * area
-        u, v = tl.load(old + pixel, inside), tl.load(old + area + pixel, inside)
-        duals = _load_four(old + 2 * area, area, pixel, inside)
-        term = _load_four(data + pair * 4 * area, area, pixel, inside)
-        for step in range(tl.load(progress + FIELDS * pair + STEPS)):
-            puy_above, pvy_above = _vertical_neighbours(duals[1], duals[3], seam, band, -1)
-            div_u = (duals[0] - tl.where(column > 0, _beside(duals[0], column - 1), 0.0)) + (duals[1] - puy_above)
-            div_v = (duals[2] - tl.where(column > 0, _beside(duals[2], column - 1), 0.0)) + (duals[3] - pvy_above)
-            du, dv = flow_change(u, v, term, div_u, div_v, limit)
-            u, v = u + du, v + dv
-            change = tl.sum(tl.sum(tl.where(owned, du * du + dv * dv, 0.0), 2, keep_dims=True), 1, keep_dims=True)
-            tl.store(changes + ((pair * FUSED + step) * tiles + tile) * BANDS + band, change)
+    u, v = tl.load(old_flow + pixel, inside, 0.0), tl.load(old_flow + area + pixel, inside, 0.0)
+    pux, puy, pvx, pvy = _load_four(old_duals, area, pixel, inside)
+    term = _load_four(data, area, pixel, inside)
+    for iteration in range(count):
+        puy_above, pvy_above = _vertical_neighbours(puy, pvy, seam, band, -1)
+        div_u = (pux - with_left * _beside(pux, column - 1)) + (puy - puy_above)
+        div_v = (pvx - with_left * _beside(pvx, column - 1)) + (pvy - pvy_above)
+        du, dv = flow_change(u, v, term, div_u, div_v, limit)
+        u, v = u + du, v + dv
+        change = tl.sum(tl.where(owned_rows, du * du + dv * dv, 0.0), 2, keep_dims=True)
+        change = tl.sum(tl.where(owned_column, change, 0.0), 1, keep_dims=True)
+        # Each warp stores its own sum. Without the columns, Triton would first hand them all to one warp.
+        tl.store(changes + iteration * tiles_down * tiles_across * BANDS + band + column, change, column == 0)
 
-            u_below, v_below = _vertical_neighbours(u, v, seam + SEAM_FLOATS // 2, band, 1)
-            ux = tl.where(with_right, _beside(u, column + 1) - u, 0.0)
-            vx = tl.where(with_right, _beside(v, column + 1) - v, 0.0)
-            uy, vy = tl.where(with_lower, u_below - u, 0.0), tl.where(with_lower, v_below - v, 0.0)
-            duals = next_duals(duals, (ux, uy, vx, vy), dual_divisor(ux, uy, rate), dual_divisor(vx, vy, rate), tau)
+        u_below, v_below = _vertical_neighbours(u, v, seam + SEAM_FLOATS // 2, band, 1)
+        pux, puy = next_duals(pux, puy, _beside(u, right) - u, tl.where(with_lower, u_below - u, 0.0), tau, ease)
+        pvx, pvy = next_duals(pvx, pvy, _beside(v, right) - v, tl.where(with_lower, v_below - v, 0.0), tau, ease)
 
-        new = states + (2 * pair + 1 - current) * 6 * area
-        tl.store(new + pixel, u, owned)
-        tl.store(new + area + pixel, v, owned)
-        for plane in tl.static_range(4):
-            tl.store(new + (2 + plane) * area + pixel, duals[plane], owned)
+    pixel, owned = _offsets(y, x, width), owned_rows & owned_column
+    tl.store(new_flow + pixel, u, owned)
+    tl.store(new_flow + area + pixel, v, owned)
+    duals = pux, puy, pvx, pvy
+    for plane in tl.static_range(4):
+        tl.store(new_duals + plane * area + pixel, duals[plane], owned)
+
+
+@triton.jit
+def _offsets(y: tl.tensor, x: tl.tensor, width: tl.tensor) -> tl.tensor:
+    """Triton lays the axes over lanes and warps in order of contiguity, so the hint gives each warp one band.
+
+    Without it, Triton 3.8 reorders every plane through shared memory. No access is wider than one float either way.
+    """
+    return tl.max_contiguous(y * width + x, (2, COLUMNS, 1))
 
 
 @triton.jit
@@ -99,10 +105,10 @@ def _beyond_halo(place: tl.tensor, length: tl.constexpr, tile: tl.tensor, tiles:
 @triton.jit
 def _load_four(first: tl.tensor, area: tl.tensor, pixel: tl.tensor, inside: tl.tensor) -> tl.tensor:
     return (
-        tl.load(first + pixel, inside),
-        tl.load(first + area + pixel, inside),
-        tl.load(first + 2 * area + pixel, inside),
-        tl.load(first + 3 * area + pixel, inside),
+        tl.load(first + pixel, inside, 0.0),
+        tl.load(first + area + pixel, inside, 0.0),
+        tl.load(first + 2 * area + pixel, inside, 0.0),
+        tl.load(first + 3 * area + pixel, inside, 0.0),
     )
 
 

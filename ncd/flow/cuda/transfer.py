@@ -1,97 +1,102 @@
-"""Getting batches to a GPU and back while it works on others."""
+"""Getting jobs to a GPU and back. All threads share one queue for each GPU, which joins their jobs into batches."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Future
 from functools import cache
-from queue import LifoQueue
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ncd.flow.cuda.solver import CudaSolver
-from ncd.flow.devices import simulated
+from ncd.core import machine
+from ncd.core.device_queue import DeviceQueue
+from ncd.flow.cuda import simulated
+from ncd.flow.cuda.solver import PROGRAMS_PER_PROCESSOR, CudaSolver
+from ncd.flow.jobs import Job, used_frames
 from ncd.flow.pyramid import coarse_to_fine
 from ncd.flow.settings import Tvl1Settings
 
-# While one batch is down to its slowest pairs, or is being copied, another fills the GPU.
-STREAMS = 2
-# One more thread than streams, to copy between pinned and ordinary memory meanwhile.
-THREADS = STREAMS + 1
-# 256 pairs of 340×256: enough work per launch that Python keeps ahead of a large GPU.
-BATCH_PIXELS = 256 * 340 * 256
-BATCH_PAIRS = 4096
+# 512 pairs of 340×256: enough that the slowest pair, which finishes alone, costs a large GPU little.
+BATCH_PIXELS = 512 * 340 * 256
 # A generous count of the working memory, and the share of the GPU's that one batch may take.
 BYTES_PER_PIXEL, MEMORY_SHARE = 160, 1 / 8
+# While one batch is solved the next waits, and the one before is copied back.
+BATCHES_UNDER_WAY = 2
 
-_creating_streams = threading.Lock()
-
-
-def batch_pairs(device: str, frame_pixels: int) -> int:
-    """How many pairs to solve at once."""
-    pixels = BATCH_PIXELS
-    if not simulated():
-        memory = torch.cuda.get_device_properties(device).total_memory
-        pixels = min(pixels, int(memory * MEMORY_SHARE / BYTES_PER_PIXEL))
-    return max(1, min(pixels // frame_pixels, BATCH_PAIRS))
+_opening = threading.Lock()
 
 
-def solve(
-    frames: np.ndarray | Tensor,
-    pairs: np.ndarray,
-    out: np.ndarray | Tensor,
-    settings: Tvl1Settings,
-    device: str,
-) -> None:
-    """Fill `out` `[P, H, W, 2]` with the flow between the `pairs` `[P, 2]` of uint8 `frames` `[N, H, W]`.
+def solve_queued(
+    jobs: Iterable[Job], settings: Tvl1Settings, device: str, workers: int
+) -> Generator[np.ndarray, None, None]:
+    """Each job's flow, in order. It waits on the GPU until it is asked for.
 
-    Arrays go through pinned memory and a stream of their own. Tensors, already on a GPU, use the current one.
+    A caller works ahead by its share of the cores, so all of them together hold the same however many there are.
     """
-    if isinstance(frames, Tensor) and isinstance(out, Tensor):
-        with torch.cuda.device(device):
-            out.copy_(_flow(frames.to(device), pairs, settings))
-        return
-    pinned_frames = torch.empty(frames.shape, dtype=torch.uint8, pin_memory=not simulated())
-    pinned_flow = torch.empty(out.shape, dtype=torch.float32, pin_memory=not simulated())
-    pinned_frames.numpy()[...] = frames
-    with _own_stream(device) as place:
-        flow = _flow(pinned_frames.to(place, non_blocking=True), pairs, settings)
-        pinned_flow.copy_(flow.contiguous(), non_blocking=True)
-        del flow  # so that the stream's next user can have the memory
-    np.copyto(np.asarray(out), pinned_flow.numpy())
-
-
-def _flow(frames: Tensor, pairs: np.ndarray, settings: Tvl1Settings) -> Tensor:
-    processors = 1 if simulated() else torch.cuda.get_device_properties(frames.device).multi_processor_count
-    solver = CudaSolver(pairs, settings, frames.device, processors)
-    flow = coarse_to_fine(solver, frames.float(), (frames.shape[1], frames.shape[2]), settings)
-    return flow.unflatten(0, (len(pairs), 2)).permute(0, 2, 3, 1)
-
-
-@contextmanager
-def _own_stream(device: str) -> Iterator[str]:
-    """Borrow one of the device's streams and wait for it at the end. Yields where tensors belong.
-
-    torch keeps freed memory per stream, so a fixed few also bound the memory, however many threads call.
-    """
-    if simulated():
-        yield "cpu"
-        return
-    with _creating_streams:
-        streams = _streams(device)
-    stream = streams.get()
+    with _opening:
+        gpu = _gpu(device)
+    room = BATCHES_UNDER_WAY * gpu.batch_pixels * min(workers / machine.workers(), 1)
+    pending: deque[tuple[Future[Tensor], int]] = deque()
     try:
-        with torch.cuda.device(device), torch.cuda.stream(stream):
-            yield device
-        stream.synchronize()
+        for job in jobs:
+            pixels = len(job.pairs) * job.frames[0].size
+            pending.append((gpu.queue.submit((job, settings), pixels, (job.frames.shape[1:], settings)), pixels))
+            room -= pixels
+            while pending and room <= 0:
+                room += pending[0][1]
+                yield pending.popleft()[0].result().cpu().numpy()
+        while pending:
+            yield pending.popleft()[0].result().cpu().numpy()
     finally:
-        streams.put(stream)
+        for future, _ in pending:
+            future.cancel()
 
 
-@cache
-def _streams(device: str) -> LifoQueue[torch.cuda.Stream]:
-    streams: LifoQueue[torch.cuda.Stream] = LifoQueue()
-    for _ in range(STREAMS):
-        streams.put(torch.cuda.Stream(device))
-    return streams
+def solve_tensor(frames: Tensor, pairs: np.ndarray, settings: Tvl1Settings, device: str) -> Tensor:
+    """For `frames` that are on a GPU already. They skip the queue, and stay on the caller's CUDA stream."""
+    flow = frames.new_empty((len(pairs), *frames.shape[1:], 2), dtype=torch.float32)
+    with _opening:
+        gpu = _gpu(device)
+    count = max(1, gpu.batch_pixels // (frames.shape[1] * frames.shape[2]))
+    with torch.cuda.device(device):
+        for start in range(0, len(pairs), count):
+            used, places = used_frames(pairs[start : start + count])
+            flow[start : start + count] = gpu.solve(frames[used].to(device), places, settings)
+    return flow
+
+
+class _Gpu:
+    def __init__(self, device: str) -> None:
+        # The simulator runs programs one after another, so a second would never reach the barrier.
+        self.place, self.programs, self.batch_pixels, self.stream = torch.device("cpu"), 1, BATCH_PIXELS, None
+        if not simulated():
+            card = torch.cuda.get_device_properties(device)
+            self.place, self.programs = torch.device(device), PROGRAMS_PER_PROCESSOR * card.multi_processor_count
+            self.batch_pixels = min(BATCH_PIXELS, int(card.total_memory * MEMORY_SHARE / BYTES_PER_PIXEL))
+            # A stream of its own, so that other threads' copies need not wait for the batch.
+            self.stream = torch.cuda.Stream(device)
+        self.queue: DeviceQueue[tuple[Job, Tvl1Settings], Tensor] = DeviceQueue(self._run, self.batch_pixels)
+
+    def solve(self, frames: Tensor, pairs: np.ndarray, settings: Tvl1Settings) -> Tensor:
+        """A view `[P, H, W, 2]`."""
+        solver = CudaSolver(pairs, settings, self.place, self.programs)
+        flow = coarse_to_fine(solver, frames.float().contiguous(), (frames.shape[1], frames.shape[2]), settings)
+        return flow.unflatten(0, (len(pairs), 2)).permute(0, 2, 3, 1)
+
+    def _run(self, batch: Sequence[tuple[Job, Tvl1Settings]]) -> Sequence[Tensor]:
+        jobs, settings = [job for job, _ in batch], batch[0][1]
+        starts = np.cumsum([0, *(len(job.frames) for job in jobs)])
+        pairs = np.concatenate([job.pairs + start for job, start in zip(jobs, starts, strict=False)])
+        frames = torch.from_numpy(np.concatenate([job.frames for job in jobs]))
+        if self.stream:  # both last for the queue's thread
+            torch.cuda.set_device(self.place)
+            torch.cuda.set_stream(self.stream)
+        flow = self.solve(frames.to(self.place), pairs, settings).contiguous()
+        if self.stream:
+            self.stream.synchronize()
+        return flow.split([len(job.pairs) for job in jobs])
+
+
+_gpu = cache(_Gpu)

@@ -3,47 +3,44 @@
 import triton
 import triton.language as tl
 
-from ncd.flow.cuda.schedule import CURRENT, FIELDS
 from ncd.flow.cuda.shared import cubic_weights, linearise
 
 BLOCK = tl.constexpr(512)
 
 
-@triton.jit(do_not_specialize=["height", "width"])
+@triton.jit
 def warp(
-    images: tl.tensor,
-    pairs: tl.tensor,
-    states: tl.tensor,
-    progress: tl.tensor,
+    first: tl.tensor,
+    second: tl.tensor,
+    flow: tl.tensor,
     data: tl.tensor,
-    height: tl.int32,
-    width: tl.int32,
+    part: tl.tensor,
+    parts: tl.tensor,
+    height: tl.tensor,
+    width: tl.tensor,
 ) -> None:
-    """Fill `data` `[P, 4, H, W]` from `images` `[N, 3, H, W]` (grey, gx, gy). The grid is blocks × pairs."""
-    pair, area = tl.program_id(1), (height * width).to(tl.int64)
-    pixel = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    inside = pixel < height * width
-    flow = states + (2 * pair + tl.load(progress + FIELDS * pair + CURRENT)) * 6 * area
-    u, v = tl.load(flow + pixel, inside, 0.0), tl.load(flow + area + pixel, inside, 0.0)
-    left, x_weights = _place_window(pixel % width + u, width)
-    top, y_weights = _place_window(pixel // width + v, height)
-
-    second = images + tl.load(pairs + 2 * pair + 1) * 3 * area
-    warped = tl.full((BLOCK,), 0.0, tl.float32)
-    gx, gy = warped, warped
-    for down in tl.static_range(4):
-        y = top + down
-        for across in tl.static_range(4):
-            x, weight = left + across, y_weights[down] * x_weights[across]
-            tap, exists = second + (y * width + x), (y >= 0) & (y < height) & (x >= 0) & (x < width)
-            warped += weight * tl.load(tap, exists, 0.0)
-            gx += weight * tl.load(tap + area, exists, 0.0)
-            gy += weight * tl.load(tap + 2 * area, exists, 0.0)
-
-    first = tl.load(images + tl.load(pairs + 2 * pair) * 3 * area + pixel, inside, 0.0)
-    term = linearise(first, warped, gx, gy, u, v)
-    for plane in tl.static_range(4):
-        tl.store(data + (4 * pair + plane) * area + pixel, term[plane], inside)
+    """Fill one part of `data` `[4, H, W]`. The images are `[3, H, W]`: grey, gx and gy."""
+    area = height * width
+    for block in range(part, tl.cdiv(area, BLOCK), parts):
+        pixel = block * BLOCK + tl.arange(0, BLOCK)
+        inside = pixel < area
+        u, v = tl.load(flow + pixel, inside, 0.0), tl.load(flow + area + pixel, inside, 0.0)
+        left, x_weights = _place_window(pixel % width + u, width)
+        top, y_weights = _place_window(pixel // width + v, height)
+        warped = tl.full((BLOCK,), 0.0, tl.float32)
+        gx, gy = warped, warped
+        for down in tl.static_range(4):
+            y = top + down
+            row = second + (y * width + left)
+            for across in tl.static_range(4):
+                x, weight = left + across, y_weights[down] * x_weights[across]
+                exists = (y >= 0) & (y < height) & (x >= 0) & (x < width)
+                warped += weight * tl.load(row + across, exists, 0.0)
+                gx += weight * tl.load(row + area + across, exists, 0.0)
+                gy += weight * tl.load(row + 2 * area + across, exists, 0.0)
+        term = linearise(tl.load(first + pixel, inside, 0.0), warped, gx, gy, u, v)
+        for plane in tl.static_range(4):
+            tl.store(data + plane * area + pixel, term[plane], inside)
 
 
 @triton.jit

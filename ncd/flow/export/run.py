@@ -133,7 +133,7 @@ class _Run:
             if settings.step:
                 flows = flow_fields(frames, settings.step, settings.tvl1, self.device, workers)
                 with closing(flows):
-                    write_flows(flows, folder, settings, task.frame_rate)
+                    write_flows(flows, folder, settings, task.frame_rate, workers)
             elif not sum(1 for _ in frames):
                 raise VideoError("none of its frames can be decoded")
 

@@ -3,15 +3,18 @@
 import struct
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from functools import partial
+from itertools import chain, starmap
 from pathlib import Path
 
 import cv2
 import ffmpeg
 import numpy as np
 
+from ncd.core.parallel import map_stream
 from ncd.flow.export import FileFormat
 from ncd.flow.export.settings import ExportSettings
 from ncd.video.clip import encode_frame
@@ -19,9 +22,12 @@ from ncd.video.process import VideoError, command_line, first_error
 
 # OpenCV's default, which denseflow leaves as it is.
 JPEG_QUALITY = 95
+MOST_WRITERS = 8
 
 
-def write_flows(flows: Iterator[np.ndarray], folder: Path, settings: ExportSettings, frame_rate: float) -> None:
+def write_flows(
+    flows: Iterator[np.ndarray], folder: Path, settings: ExportSettings, frame_rate: float, workers: int
+) -> None:
     first = next(flows, None)
     if first is None:
         raise VideoError(f"it has too few frames for a step of {settings.step}")
@@ -29,10 +35,7 @@ def write_flows(flows: Iterator[np.ndarray], folder: Path, settings: ExportSetti
     height, width, _ = first.shape
     match settings.format:
         case FileFormat.JPG:
-            for ending, flow in _with_endings(flows, settings.step):
-                for axis, levels in zip("xy", cv2.split(quantise(flow, settings.bound)), strict=True):
-                    jpeg = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
-                    (folder / f"flow_{axis}_{ending}.jpg").write_bytes(jpeg.data)
+            _write_each(partial(_write_jpegs, folder, settings.bound), _with_endings(flows, settings.step), workers)
         case FileFormat.FLO:
             header = struct.pack("<4sii", b"PIEH", width, height)
             for ending, flow in _with_endings(flows, settings.step):
@@ -69,6 +72,22 @@ def _with_endings(flows: Iterable[np.ndarray], step: int) -> Iterator[tuple[str,
     """denseflow names a field by its step, unless that is 1, and by the frame that it starts from."""
     prefix = "" if step == 1 else f"p{step}_" if step > 0 else f"m{-step}_"
     return ((f"{prefix}{number:05d}", flow) for number, flow in enumerate(flows, max(0, -step)))
+
+
+def _write_each(
+    write: Callable[[str, np.ndarray], None], fields: Iterable[tuple[str, np.ndarray]], workers: int
+) -> None:
+    """One thread encodes fewer fields than a GPU gives."""
+    if workers == 1:
+        deque(starmap(write, fields), maxlen=0)
+    else:
+        deque(map_stream(lambda field: write(*field), fields, min(workers, MOST_WRITERS)), maxlen=0)
+
+
+def _write_jpegs(folder: Path, bound: float, ending: str, flow: np.ndarray) -> None:
+    for axis, levels in zip("xy", cv2.split(quantise(flow, bound)), strict=True):
+        jpeg = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+        (folder / f"flow_{axis}_{ending}.jpg").write_bytes(jpeg.data)
 
 
 def _write_npy(flows: Iterable[np.ndarray], path: Path, field_shape: tuple[int, ...]) -> None:
