@@ -66,7 +66,8 @@ model:
   flow_channels: false        # r2plus1d from scratch also sees the flow, and learns from far fewer clips
 
 embed:
-  variants: 3                 # framings cached for each clip
+  version: 2                  # 1 gives the features of ncd 0.1, with variants: 3
+  variants: 2                 # framings cached for each clip
   motion: true                # the flow stream beside a frozen backbone
   ignore_overlays: true       # a burnt-in clock or ticker is no motion
   mirror_invariant: true      # false tells left from right

@@ -63,7 +63,7 @@ def _cannot_compute(device: object, cause: object) -> str:
     return f"torch cannot compute on {device}: {first_line.partition('. ')[0]}"
 
 
-def precision_name(device: torch.device) -> str:
+def precision_name(device: torch.device, otherwise: str = "float32") -> str:
     """`NCD_PRECISION`, or bfloat16 where the hardware has it. Emulated, it is slower than float32."""
     if setting := os.environ.get("NCD_PRECISION"):
         if setting not in PRECISIONS:
@@ -75,7 +75,7 @@ def precision_name(device: torch.device) -> str:
         # The capability is lower than the CPU's own where `ATEN_CPU_CAPABILITY` holds it down.
         has_avx512 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
         native = has_avx512 and torch.cpu._is_avx512_bf16_supported()
-    return "bfloat16" if native else "float32"
+    return "bfloat16" if native else otherwise
 
 
 def hardware(device: torch.device) -> dict[str, str]:

@@ -14,11 +14,11 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from ncd.core.device import hardware, precision_name, torch_device, torch_threads
+from ncd.core.device import hardware, torch_device, torch_threads
 from ncd.core.files import digest, write_json
 from ncd.core.store import Cache, Entries, record_use
 from ncd.errors import NcdError
-from ncd.features.extractor import Extractor
+from ncd.features.extractor import Extractor, frozen_precision
 from ncd.features.probe import feature_code, library_versions, record_frozen
 from ncd.features.provenance import PROBE_PRECISION, Provenance, Weights
 from ncd.features.settings import Recipe
@@ -27,8 +27,8 @@ from ncd.features.table import Features
 from ncd.features.weights import find_weights
 from ncd.video.clip import Clip
 
-# A CPU is already busy with one clip's variants, and a clip's digits then never depend on its neighbours.
-CLIPS_PER_BATCH = {"cpu": 1, "cuda": 16}
+# A worker cuts its next clips while a GPU has the earlier ones.
+CLIPS_PER_TASK = 8
 
 _worker_limits = ExitStack()
 _loading = Lock()
@@ -47,7 +47,7 @@ class ClipSource(Protocol):
 
 def embed_clips(clips: ClipSource, recipe: Recipe, store: Path) -> tuple[Features, Entries]:
     device = torch_device()
-    backend = {"device": device.type, "precision": precision_name(device)}
+    backend = {"device": device.type, "precision": frozen_precision(recipe, device)}
     weights = find_weights(recipe.model)
     extractor = _ExtractorKey(weights, recipe.changed({"model": weights.setting}), device, backend["precision"])
     cache, streams, provenance = _open_cache(store, extractor, backend)
@@ -58,11 +58,11 @@ def embed_clips(clips: ClipSource, recipe: Recipe, store: Path) -> tuple[Feature
     entries = Entries(cache, {key: clips.checksum(key) for key in clips.keys})
     compute = partial(_embed_batch, clips=clips, extractor=extractor)
     with one_thread_per_worker():
-        cache.fill({name: key for key, name in entries.names.items()}, compute, CLIPS_PER_BATCH[device.type])
+        cache.fill({name: key for key, name in entries.names.items()}, compute, CLIPS_PER_TASK)
     values = np.empty((len(clips.keys), recipe.embed.variants, sum(stream.width for stream in streams)), np.float16)
     for row, key in zip(values, clips.keys, strict=True):
         row[:] = np.fromfile(entries.path(key), np.float16).reshape(row.shape)
-    return Features(clips.keys, streams, values, hardware(device), recipe, provenance=provenance), entries
+    return Features(clips.keys, streams, values, hardware(device) | backend, recipe, provenance=provenance), entries
 
 
 @contextmanager

@@ -35,6 +35,9 @@ class Framing:
     def slices(self, height: int, width: int) -> tuple[slice, slice]:
         return _span(self.top, self.height, height), _span(self.left, self.width, width)
 
+    def flipped_only_if(self, may_flip: bool) -> "Framing":
+        return replace(self, flip=self.flip and may_flip)
+
     def positions(self, available: int, wanted: int) -> list[int]:
         """One of `available` frames from each of `wanted` equal parts."""
         return [min(int((part + self.phase) * available / wanted), available - 1) for part in range(wanted)]
@@ -129,6 +132,10 @@ def cut_image(image: np.ndarray, framing: Framing, size: int) -> np.ndarray:
         box = cv2.resize(box[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
     resized = cv2.resize(box, (size, size), interpolation=cv2.INTER_LINEAR)
     return cv2.flip(resized, 1) if framing.flip else resized
+
+
+def grey_image(rgb: np.ndarray, width_and_height: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), width_and_height, interpolation=cv2.INTER_AREA)
 
 
 def cut_flow(flow: np.ndarray, framing: Framing, size: int) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from ncd.core.machine import device_name
-from ncd.features.framing import Framing
+from ncd.features.framing import Framing, grey_image
 from ncd.flow import resolve_device
 from ncd.flow.clip import flow_members
 from ncd.flow.params import FlowParams
@@ -43,7 +43,7 @@ def without_overlays(clip: Clip, flow: FlowParams) -> Clip:
     size = clip.flow(0).shape[:0:-1]
     hole = (cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0).astype(np.uint8)
     _, distinct = np.unique(clip.sampling.numbers, return_index=True)
-    frames = np.stack([cv2.inpaint(_grey(clip, at, size), hole, 1, cv2.INPAINT_NS) for at in distinct])
+    frames = np.stack([cv2.inpaint(grey_image(clip.frame(at), size), hole, 1, cv2.INPAINT_NS) for at in distinct])
     return clip.with_members(flow_members("clip", clip.sampling, frames, flow, resolve_device(device_name())))
 
 
@@ -52,7 +52,7 @@ def overlay_mask(clip: Clip, changing_only: bool = True) -> np.ndarray:
     shape = np.array(clip.frame(0).shape[:2])
     height, width = np.rint(shape * min(1, MAX_SHORT_SIDE / shape.min())).astype(int).tolist()
     positions = Framing().positions(clip.frame_count, min(max(clip.frame_count, 2), FRAMES))
-    grey = np.stack([_grey(clip, at, (width, height)) for at in positions])
+    grey = np.stack([grey_image(clip.frame(at), (width, height)) for at in positions])
     mask = np.zeros((height, width), bool)
     steps = np.stack([cv2.absdiff(*pair) for pair in pairwise(grey)])
     slopes = np.stack([cv2.Sobel(frame, cv2.CV_16S, 1, 0, ksize=1) for frame in grey])
@@ -67,10 +67,6 @@ def overlay_mask(clip: Clip, changing_only: bool = True) -> np.ndarray:
                     # A ticker runs through its whole row, and the strip behind it may move with it.
                     mask[_widened(rows, 3 + 2 * line // 3)] = True
     return mask
-
-
-def _grey(clip: Clip, position: int, size: tuple[int, ...]) -> np.ndarray:
-    return cv2.resize(cv2.cvtColor(clip.frame(position), cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
 
 
 def _edges(slopes: np.ndarray, contrast: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from ncd.features.backbones.loading import refusing_bad_weights
 from ncd.features.provenance import at_revision
 from ncd.features.settings import ModelParams
 from ncd.features.table import Features
-from ncd.features.weights import DEFAULT_WEIGHTS, _hub_file, local_weights, pretrained_folder
+from ncd.features.weights import DEFAULT_WEIGHTS, hub_file, local_weights, pretrained_folder
 
 CLIPS_AT_ONCE, PHRASES_AT_ONCE = 2048, 64
 MAX_TOKENS = 77
@@ -55,7 +55,7 @@ def _with_tokenizer(name: str) -> Path:
     """The weights' folder. Features never needed the tokenizer, so its one small file is fetched on first use."""
     folder = pretrained_folder(name)
     if not local_weights(name):
-        _hub_file(name.partition("@")[0], folder.name, "tokenizer.json")
+        hub_file(name.partition("@")[0], folder.name, "tokenizer.json")
     elif not (folder / "tokenizer.json").is_file():
         raise NcdError(f"search by phrase needs X-CLIP's tokenizer.json in {folder}")
     return folder

@@ -9,7 +9,8 @@ from ncd.core.settings import Section, validated
 from ncd.flow.params import FlowParams
 from ncd.video.sampling import DecodeParams
 
-FROZEN_UNLESS_ASKED = {"xclip", "vjepa2", "dinov2", "timm"}
+TRANSFORMERS = {"xclip", "vjepa2", "dinov2"}
+FROZEN_UNLESS_ASKED = {*TRANSFORMERS, "timm"}
 WITHOUT_EFFECT = {"decode": {"max_bad_share"}, "model": {"frozen"}}
 
 
@@ -35,7 +36,8 @@ class ModelParams(Section):
 
 
 class EmbedParams(Section):
-    variants: int = Field(default=3, ge=2, le=32)
+    version: Literal[1, 2] = 2
+    variants: int = Field(default=2, ge=2, le=32)
     motion: bool = True
     ignore_overlays: bool = True
     mirror_invariant: bool = True
@@ -60,6 +62,11 @@ class Recipe(Section):
     flow: FlowParams = FlowParams()
     model: ModelParams = ModelParams()
     embed: EmbedParams = EmbedParams()
+
+    @classmethod
+    def from_file(cls, sections: Mapping[str, Any]) -> "Recipe":
+        """One that was stored without a version is of the first."""
+        return validated(cls, _merged({"embed": {"version": 1, "variants": 3}}, sections))
 
     def differences(self, other: "Recipe") -> list[str]:
         """The dotted names of the settings that give other features."""

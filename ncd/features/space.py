@@ -7,8 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ncd.features.motion import MOTION_STREAMS
-from ncd.features.streams import ARRAY_STREAM, Stream
+from ncd.features.streams import ARRAY_STREAM, MOTION_STREAMS, Stream
 
 MAX_FITTING_CLIPS = 4000
 CLIPS_AT_ONCE = 4096
@@ -28,7 +27,7 @@ class FeatureSpace(nn.Module):
     def __init__(self, streams: Sequence[Stream], dimensions: int, motion_weight: float) -> None:
         super().__init__()
         self.streams = list(streams)
-        weights = {s: s.weight * (motion_weight if s in MOTION_STREAMS else 1) for s in streams}
+        weights = {s: s.weight * (motion_weight if s.name in MOTION_STREAMS else 1) for s in streams}
         totals = {s: sum(weights[other] for other in streams if other.branch == s.branch) for s in streams}
         self._lengths = [(weights[s] / totals[s]) ** 0.5 if totals[s] else 0.0 for s in streams]
         width = sum(stream.width for stream in streams)

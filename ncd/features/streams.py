@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 # The one stream of a plain array.
 ARRAY_STREAM = "array"
+MOTION_PATTERNS, MOTION_GRID = MOTION_STREAMS = "motion_patterns", "motion_grid"
 
 
 @dataclass(frozen=True)

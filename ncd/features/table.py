@@ -94,7 +94,7 @@ class Features:
             [Stream(**stream) for stream in header["streams"]],
             arrays["values"],
             header["backend"],
-            validated(Recipe, header["recipe"]) if header.get("recipe") else None,
+            Recipe.from_file(header["recipe"]) if header.get("recipe") else None,
             [Listed(**clip | {"subsets": tuple(clip["subsets"])}) for clip in header.get("clips", [])],
             validated(Provenance, header["provenance"]) if header.get("provenance") else None,
             header.get("blank", []),

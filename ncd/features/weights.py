@@ -72,8 +72,8 @@ def pretrained_folder(name: str) -> Path:
     repository, _, revision = name.partition("@")
     config, tensors = MODEL_FILES
     # Both files must come from one commit, even if the branch moves meanwhile.
-    commit = _hub_file(repository, revision or "main", config).parent.name
-    return _hub_file(repository, commit, tensors).parent
+    commit = hub_file(repository, revision or "main", config).parent.name
+    return hub_file(repository, commit, tensors).parent
 
 
 def checkpoint_file(backbone: str, name: str) -> Path:
@@ -100,7 +100,7 @@ def weights_checksums(name: str | None, store: Path) -> dict[str, str]:
     return dict(sorted(content_hashes(path, files, store).items()))
 
 
-def _hub_file(repository: str, revision: str, file: str) -> Path:
+def hub_file(repository: str, revision: str, file: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     with _downloading(f"{file} of {repository}"):

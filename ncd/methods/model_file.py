@@ -54,7 +54,7 @@ class ModelFile:
                 header["classes"],
                 header["novel_count"],
                 [Stream(**stream) for stream in header["streams"]],
-                header["recipe"] and validated(Recipe, header["recipe"]),
+                header["recipe"] and Recipe.from_file(header["recipe"]),
                 header["provenance"] and validated(Provenance, header["provenance"]),
                 {name: torch.from_numpy(array) for name, array in arrays.items()},
             )

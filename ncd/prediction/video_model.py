@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from sklearn.utils.validation import check_is_fitted
 
-from ncd.core.device import precision_name, torch_device
+from ncd.core.device import torch_device
 from ncd.datasets.names import UNKNOWN
 from ncd.errors import NcdError
 from ncd.features.blank import is_blank
 from ncd.features.embed import one_thread_per_worker
-from ncd.features.extractor import Extractor, tensors_checksum
+from ncd.features.extractor import Extractor, frozen_precision, tensors_checksum
 from ncd.features.framing import plain_pixels
 from ncd.features.probe import is_current, library_versions, record_frozen, record_trained
 from ncd.features.provenance import PROBE_PRECISION, Provenance, at_revision
@@ -55,10 +55,10 @@ class VideoModel:
                 f"{weights.name} now holds other weights than this model was trained with; "
                 "put the old ones back, or train it again"
             )
-        precision = precision_name(self._device)
+        precision = frozen_precision(recipe, self._device)
         extractor = self._extractor = Extractor(recipe, self._device, precision)
         assert self._model.space
-        if list(extractor.streams) != self._model.space.streams:
+        if [(s.name, s.width) for s in extractor.streams] != [(s.name, s.width) for s in self._model.space.streams]:
             return False
         if not made or is_current(made, recipe, weights.checksum or extractor.random_weights):
             return True
@@ -83,7 +83,8 @@ class VideoModel:
             weights = self._extractor.random_weights or self._weights_checksum
         else:
             weights = tensors_checksum(self._model.encoder)
-        return [self.recipe.model_dump(), weights, self._device.type, precision_name(self._device), library_versions()]
+        precision = frozen_precision(self.recipe, self._device)
+        return [self.recipe.model_dump(), weights, self._device.type, precision, library_versions()]
 
     @torch.no_grad()
     def features(self, clip: Clip) -> np.ndarray:

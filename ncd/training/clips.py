@@ -51,7 +51,7 @@ def load_batch(
             else:
                 generator = np.random.default_rng(seeds[row])
                 framing = random_framing(clip.aspect, generator, clip_format.corner_crops)
-            cut_clip(clip, replace(framing, flip=framing.flip and may_flip), clip_format, batch[row])
+            cut_clip(clip, framing.flipped_only_if(may_flip), clip_format, batch[row])
         return rows
 
     for _ in map_batches(fill, range(len(keys)), len(keys)):

@@ -23,6 +23,11 @@ class Backbone(nn.Module):
     clip_format: ClipFormat
     streams: tuple[Stream, ...]
 
+    @property
+    def frozen_format(self) -> ClipFormat:
+        """What it is given when its features are cached."""
+        return self.clip_format
+
     def normalised(self, clips: torch.Tensor, mean: Sequence[float], std: Sequence[float]) -> torch.Tensor:
         """The uint8 `clips`, channels last, as floats of the weights' type."""
         scale = 1 / (255 * torch.tensor(std, device=clips.device))
