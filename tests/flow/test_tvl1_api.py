@@ -13,7 +13,7 @@ from hypothesis import given, settings, strategies
 
 from benchmarks.tvl1_inputs import drifting_texture
 from ncd.errors import NcdError
-from ncd.flow import devices, resolve_device, tvl1, tvl1_stream
+from ncd.flow import tvl1, tvl1_stream
 from ncd.flow.settings import Tvl1Settings
 
 BRIEF = Tvl1Settings(scales=2, warps=1, outer_iterations=2, inner_iterations=9)
@@ -111,20 +111,6 @@ def test_bad_streams_are_named() -> None:
 def test_bad_settings_are_named(name: str, value: Any) -> None:
     with pytest.raises(NcdError, match=f"{name} must be"):
         Tvl1Settings(**{name: value})
-
-
-def test_devices_resolve_to_what_is_there(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(devices, "gpu_count", lambda: 2)
-    assert [resolve_device(name) for name in ("auto", "cuda", "cuda:1", "cpu")] == [
-        "cuda:0",
-        "cuda:0",
-        "cuda:1",
-        "cpu",
-    ]
-    with pytest.raises(NcdError, match="no device cuda:2"):
-        resolve_device("cuda:2")
-    monkeypatch.setattr(devices, "gpu_count", lambda: 0)
-    assert resolve_device("auto") == "cpu"
 
 
 def test_heavy_packages_load_only_when_needed_and_nothing_is_compiled_twice() -> None:

@@ -5,12 +5,16 @@ import json
 import numpy as np
 import pytest
 
-from ncd.flow.clip import flow_dataset
+from benchmarks.tvl1_inputs import drifting_texture
+from ncd.flow import tvl1
+from ncd.flow.clip import flow_dataset, flow_members
+from ncd.flow.cpu import solver
 from ncd.flow.params import FlowParams
 from ncd.video import frames
-from ncd.video.clip import decode_flow, unpack
+from ncd.video.clip import decode_flow, encode_flow, unpack
 from ncd.video.decode import decode_dataset, stored_sampling
-from ncd.video.sampling import sample_snippets
+from ncd.video.index_cache import index_of
+from ncd.video.sampling import Sampling, sample_snippets
 from tests.video.footage import counted, counter, drift, film
 from tests.video.reading import decode_all, decode_params, frames_of, scanned
 
@@ -47,3 +51,27 @@ def test_many_frames_need_no_long_command_line(tmp_path, monkeypatch):
     monkeypatch.setattr(frames, "MAX_COMMAND_CHARACTERS", 100)
     (members,) = decode_all([video], every_frame=False, snippets=8)
     assert counted(frames_of(members)) == np.ravel(stored_sampling(members).numbers).tolist()
+
+
+def test_a_pair_that_snippets_share_is_solved_once_and_stored_for_each(monkeypatch):
+    numbers = np.array([[1, 2, 3], [0, 1, 2], [1, 2, 3]])
+    seconds = np.array([0, 0.1, 0.3, 0.35])[numbers]
+    grey = np.concatenate([drifting_texture(2, 20, 24, seed=seed) for seed in range(2)])
+    fields = tvl1(grey[numbers]).reshape(-1, 20, 24, 2)
+    gains = (0.1 / np.diff(seconds)).ravel().tolist()
+    expected = [encode_flow(field * gain, 90)[0] for field, gain in zip(fields, gains, strict=True)]
+
+    solved, solve = [], solver.solve
+    monkeypatch.setattr(solver, "solve", lambda *job: solved.extend(job[1]) or solve(*job))
+    files = unpack(flow_members("a", Sampling(numbers.tolist(), seconds.tolist(), 0.1), grey, FlowParams(), "cpu"))
+    assert [bytes(file) for name, file in files.items() if name.endswith(".jpg")] == expected
+    assert len(solved) == 3
+
+
+@pytest.mark.parametrize(("short_side", "is_taken"), [(50, True), (48, False), (60, False)])
+def test_the_shortcut_to_rgb_changes_no_pixel(tmp_path, monkeypatch, short_side, is_taken):
+    video = film(tmp_path / "a.mp4", "testsrc2=s=80x60:d=0.2")
+    assert bool(frames._rgb_shortcut(index_of(video), short_side)) == is_taken
+    quick = decode_all([video], short_side=short_side)
+    monkeypatch.setattr(frames, "_rgb_shortcut", lambda *_: [])
+    assert quick == decode_all([video], short_side=short_side)
