@@ -1,19 +1,22 @@
 """TV-L1's arithmetic at one pixel, written once and compiled for CPU vectors and for GPU tiles.
 
 `u` and `v` are the flow. Each has a dual pair `px`, `py`, kept multiplied by θ to save two products.
+
+TV-L1 amplifies rounding. Merely rearranging a formula can move the probe's flow features by the 2% that stored
+models allow.
 """
 
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from numpy import divide, maximum, minimum, sqrt
+from numpy import maximum, minimum, reciprocal, sqrt
 
 Values = Any  # float32, in whatever bundle the device computes on
 
 
 def bind(formula: Callable[..., Any], **names: Any) -> FunctionType:
-    """A copy of `formula` that finds a device's own `divide`, `minimum`, `maximum` and `sqrt` under those names."""
+    """A copy of `formula` that finds a device's own `minimum`, `maximum`, `reciprocal` and `sqrt` under those names."""
     return FunctionType(formula.__code__, {**formula.__globals__, **names}, formula.__name__)
 
 
@@ -41,8 +44,21 @@ def flow_change(u: Values, v: Values, data: Values, div_u: Values, div_v: Values
     return step * gx + div_u, step * gy + div_v
 
 
-def next_duals(px: Values, py: Values, along_x: Values, along_y: Values, tau: Values, ease: Values) -> Values:
-    """One component's duals after an iteration, given its forward differences. `ease` is θ/τ."""
+def dual_divisor(along_x: Values, along_y: Values, rate: Values) -> Values:
+    """1 + (τ/θ)|∇u|, from the forward differences of one component of the flow. `rate` is τ/θ."""
     # The constant keeps the squares clear of subnormal numbers, which are slow on many CPUs.
-    shrink = divide(ease, ease + sqrt(along_x * along_x + (along_y * along_y + 1e-30)))
-    return (px + tau * along_x) * shrink, (py + tau * along_y) * shrink
+    return 1.0 + rate * sqrt(along_x * along_x + (along_y * along_y + 1e-30))
+
+
+def next_duals(duals: Values, slopes: Values, divisor_u: Values, divisor_v: Values, tau: Values) -> Values:
+    """`(pux, puy, pvx, pvy)` after one iteration. `slopes` are the forward differences in the same order."""
+    # One division serves all four.
+    inverse = reciprocal(divisor_u * divisor_v)
+    shrink_u = inverse * divisor_v
+    shrink_v = inverse * divisor_u
+    return (
+        (duals[0] + tau * slopes[0]) * shrink_u,
+        (duals[1] + tau * slopes[1]) * shrink_u,
+        (duals[2] + tau * slopes[2]) * shrink_v,
+        (duals[3] + tau * slopes[3]) * shrink_v,
+    )

@@ -14,7 +14,7 @@ class Constants(NamedTuple):
 
     limit: float  # λθ
     tau: float
-    ease: float  # θ/τ
+    rate: float  # τ/θ
     threshold: float  # a warp ends when an iteration's Σ|Δu|² is at most this
 
 
@@ -75,7 +75,7 @@ class Tvl1Settings:
 
     def constants(self, height: int, width: int) -> Constants:
         """What the iterations need on a level of this size."""
-        numbers = self.lambda_ * self.theta, self.tau, self.theta / self.tau, self.epsilon**2 * height * width
+        numbers = self.lambda_ * self.theta, self.tau, self.tau / self.theta, self.epsilon**2 * height * width
         return Constants(*map(float, numbers))
 
     def _require(self, name: str, holds: bool, expected: str) -> None:

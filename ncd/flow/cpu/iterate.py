@@ -1,7 +1,6 @@
 """The primal-dual iterations, where most of the time goes."""
 
 import math
-import operator
 
 from ncd.flow import formulas
 from ncd.flow.cpu.compiling import inlined, kernel
@@ -23,12 +22,12 @@ from ncd.flow.cpu.vectors import (
     Pointer,
     Vector,
     address,
-    keep_order,
     left_neighbours,
     load,
     masked,
     maximum,
     minimum,
+    reciprocal,
     right_neighbours,
     splat,
     sqrt,
@@ -42,7 +41,8 @@ CACHED_PIXELS = 20_000
 LAG = 2
 
 flow_change = inlined(formulas.bind(formulas.flow_change, minimum=minimum, maximum=maximum))
-next_duals = inlined(formulas.bind(formulas.next_duals, divide=operator.truediv, sqrt=sqrt))
+dual_divisor = inlined(formulas.bind(formulas.dual_divisor, sqrt=sqrt))
+next_duals = inlined(formulas.bind(formulas.next_duals, reciprocal=reciprocal))
 
 
 @kernel
@@ -108,9 +108,9 @@ def _fused_pass(level: Level, source: int, target: int, count: int, constants: C
 def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_flow: bool, of_duals: bool) -> Vector:
     """Update the flow of row `y` and the duals `LAG` rows above. Returns Σ|Δu|² by lane.
 
-    The two work on different rows, so the flow does not wait for the duals' square roots and divisions.
+    The three steps in the loop work on different pixels, so none waits for another's square root or division.
     """
-    limit, tau, ease = splat(constants.limit), splat(constants.tau), splat(constants.ease)
+    limit, tau, rate = splat(constants.limit), splat(constants.tau), splat(constants.rate)
     data, with_right = address(level.data, y), address(level.masks, WITH_RIGHT)
     state, above, fresh = state_row(level, old, y), state_row(level, old, y - 1), state_row(level, new, y)
     stale, trailing = state_row(level, old, y - LAG), state_row(level, new, y - LAG)
@@ -121,16 +121,10 @@ def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_fl
     if of_flow:
         last = load_four(state, end - STATE_BLOCK + DUALS)
         left_u, left_v = left_neighbours(zero, last[0]), left_neighbours(zero, last[2])
+    if of_duals:
+        slopes, divisor_u, divisor_v = _slopes(trailing, below, with_right, 0, rate)
     for column in range(level.columns):
         here = column * STATE_BLOCK
-        if of_duals:
-            ux, uy, vx, vy = _slopes(trailing, below, here, load(with_right, column * LANES))
-            duals = load_four(stale, here + DUALS)
-            updated = next_duals(duals[0], duals[1], ux, uy, tau, ease) + next_duals(
-                duals[2], duals[3], vx, vy, tau, ease
-            )
-            # The slow part must start first. LLVM would move it down to where it is stored.
-            keep_order()
         if of_flow:
             u, v = load(state, here + U), load(state, here + V)
             duals, upper = load_four(state, here + DUALS), load_four(above, here + DUALS)
@@ -141,7 +135,9 @@ def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_fl
             change = change + du * du + dv * dv
             left_u, left_v = duals[0], duals[2]
         if of_duals:
+            updated = next_duals(load_four(stale, here + DUALS), slopes, divisor_u, divisor_v, tau)
             store_four(trailing, here + DUALS, updated)
+            slopes, divisor_u, divisor_v = _slopes(trailing, below, with_right, column + 1, rate)
     if of_flow:
         store(fresh, end + U, right_neighbours(load(fresh, U), zero))
         store(fresh, end + V, right_neighbours(load(fresh, V), zero))
@@ -149,8 +145,12 @@ def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_fl
 
 
 @inlined
-def _slopes(row: Pointer, below: Pointer, here: int, with_right: Vector) -> tuple[Vector, ...]:
-    """The forward differences of one block, in the order of the duals."""
+def _slopes(
+    row: Pointer, below: Pointer, with_right: Pointer, column: int, rate: Vector
+) -> tuple[tuple[Vector, ...], Vector, Vector]:
+    """The forward differences of one block, zero where there is no neighbour, and the duals' divisors."""
+    here, mask = column * STATE_BLOCK, load(with_right, column * LANES)
     u, v = load(row, here + U), load(row, here + V)
-    ux, vx = load(row, here + STATE_BLOCK + U) - u, load(row, here + STATE_BLOCK + V) - v
-    return masked(with_right, ux), load(below, here + U) - u, masked(with_right, vx), load(below, here + V) - v
+    ux, vx = masked(mask, load(row, here + STATE_BLOCK + U) - u), masked(mask, load(row, here + STATE_BLOCK + V) - v)
+    uy, vy = load(below, here + U) - u, load(below, here + V) - v
+    return (ux, uy, vx, vy), dual_divisor(ux, uy, rate), dual_divisor(vx, vy, rate)

@@ -98,6 +98,10 @@ def sqrt(a: Vector) -> Vector:
     """Lane by lane, correctly rounded."""
 
 
+def reciprocal(a: Vector) -> Vector:
+    """Lane by lane, correctly rounded."""
+
+
 def floor(a: Vector) -> Vector:
     """Lane by lane."""
 
@@ -162,6 +166,7 @@ _operation(splat, 1, lambda builder, a: a)
 _operation(minimum, 2, partial(_pick, "<"))
 _operation(maximum, 2, partial(_pick, ">"))
 _operation(sqrt, 1, partial(_call_llvm, "sqrt"))
+_operation(reciprocal, 1, lambda builder, a: builder.fdiv(FLOATS([1.0] * LANES), a))
 _operation(floor, 1, partial(_call_llvm, "floor"))
 _operation(less, 2, _less)
 _operation(masked, 2, _masked)
@@ -174,17 +179,6 @@ _operation(right_neighbours, 2, partial(shuffle, lanes=range(1, LANES + 1)))
 def vector_address(builder: ir.IRBuilder, start: ir.Value, index: ir.Value) -> ir.Value:
     """Emit the address of the vector that begins `index` floats after `start`."""
     return builder.bitcast(builder.gep(start, [index]), FLOATS.as_pointer())
-
-
-def fence(builder: ir.IRBuilder) -> None:
-    """Emit a point that the compiler moves no load or store across. It costs no instruction."""
-    builder.fence("seq_cst", "singlethread")
-
-
-@intrinsic
-def keep_order(typing: Any) -> Any:
-    """A `fence`."""
-    return types.void(), lambda context, builder, signature, arguments: fence(builder)
 
 
 @intrinsic

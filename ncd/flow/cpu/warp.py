@@ -31,7 +31,6 @@ from ncd.flow.cpu.vectors import (
     Vector,
     address,
     broadcast,
-    fence,
     floor,
     load,
     masked,
@@ -137,8 +136,8 @@ def _sum_window_rows(typing: Any, texels: Any, stride: Any, columns: Any, rows: 
                     term = builder.fmul(builder.load(place, align=4), weight, flags=["contract"])
                     total = term if total is None else builder.fadd(total, term, flags=["contract"])
                 sums.append(total)
-            # LLVM would load every pixel's weights first, and spill them.
-            fence(builder)
+            # This costs no instruction. Without it LLVM loads every pixel's weights first, and spills them.
+            builder.fence("seq_cst", "singlethread")
         return context.make_tuple(builder, signature.return_type, _by_channel_and_tap(builder, sums))
 
     result = types.UniTuple(vector, 3 * 4)

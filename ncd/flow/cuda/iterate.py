@@ -9,7 +9,7 @@ import triton
 import triton.language as tl
 
 from ncd.flow.cuda.schedule import FUSED
-from ncd.flow.cuda.shared import flow_change, next_duals
+from ncd.flow.cuda.shared import dual_divisor, flow_change, next_duals
 
 # Each iteration spoils one more pixel at a tile's edge, so the halo is `FUSED` pixels wide.
 BANDS, DEPTH, COLUMNS = tl.constexpr(8), tl.constexpr(8), tl.constexpr(32)
@@ -40,7 +40,7 @@ def iterate(
     tiles_across: tl.tensor,
     limit: tl.tensor,
     tau: tl.tensor,
-    ease: tl.tensor,
+    rate: tl.tensor,
 ) -> None:
     """`count` iterations on one tile. `changes` `[FUSED, tiles, BANDS]` starts at the tile's own Σ|Δu|²."""
     old_flow, old_duals, data, new_flow, new_duals = planes
@@ -77,8 +77,10 @@ def iterate(
         tl.store(changes + iteration * tiles_down * tiles_across * BANDS + band + column, change, column == 0)
 
         u_below, v_below = _vertical_neighbours(u, v, seam + SEAM_FLOATS // 2, band, 1)
-        pux, puy = next_duals(pux, puy, _beside(u, right) - u, tl.where(with_lower, u_below - u, 0.0), tau, ease)
-        pvx, pvy = next_duals(pvx, pvy, _beside(v, right) - v, tl.where(with_lower, v_below - v, 0.0), tau, ease)
+        ux, uy = _beside(u, right) - u, tl.where(with_lower, u_below - u, 0.0)
+        vx, vy = _beside(v, right) - v, tl.where(with_lower, v_below - v, 0.0)
+        divisor_u, divisor_v = dual_divisor(ux, uy, rate), dual_divisor(vx, vy, rate)
+        pux, puy, pvx, pvy = next_duals((pux, puy, pvx, pvy), (ux, uy, vx, vy), divisor_u, divisor_v, tau)
 
     pixel, owned = _offsets(y, x, width), owned_rows & owned_column
     tl.store(new_flow + pixel, u, owned)

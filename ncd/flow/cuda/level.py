@@ -33,7 +33,7 @@ def refine(
     tiles_across: tl.int32,
     limit: tl.float32,
     tau: tl.float32,
-    ease: tl.float32,
+    rate: tl.float32,
     threshold: tl.float32,
     warps: tl.int32,
     outer_iterations: tl.int32,
@@ -61,7 +61,7 @@ def refine(
                 new_duals = duals + ((1 - dual_copy) * pair_count + pair) * 4 * area
                 sums, seam = changes + (pair * FUSED * tiles + tile) * BANDS, seams + tl.program_id(0) * SEAM_FLOATS
                 planes = old_flow, old_duals, term, new_flow, new_duals
-                iterate(planes, sums, seam, tile, count, height, width, tiles_down, tiles_across, limit, tau, ease)
+                iterate(planes, sums, seam, tile, count, height, width, tiles_down, tiles_across, limit, tau, rate)
             else:
                 if tl.load(record + DONE) == 0:
                     first, second = tl.load(pairs + 2 * pair), tl.load(pairs + 2 * pair + 1)

@@ -28,22 +28,30 @@ def _sqrt(a: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def _divide(a: tl.tensor, b: tl.tensor) -> tl.tensor:
-    """Two instructions, where `/` spends several more on extreme divisors that the duals never have."""
+def _reciprocal(a: tl.tensor) -> tl.tensor:
+    """One instruction, where `/` spends several more on extreme divisors that the duals never have."""
     if SIMULATED:
-        quotient = a / b
+        inverse = 1.0 / a
     else:
-        quotient = a * tl.inline_asm_elementwise("rcp.approx.ftz.f32 $0, $1;", "=f,f", [b], tl.float32, True, 1)
-    return quotient
+        inverse = tl.inline_asm_elementwise("rcp.approx.ftz.f32 $0, $1;", "=f,f", [a], tl.float32, True, 1)
+    return inverse
 
 
 def _for_tiles(formula: Callable[..., Any]) -> Any:
     # The simulator swaps Triton's built-ins at each launch, so they are reached through the wrappers above.
-    names = {"divide": _divide, "minimum": _minimum, "maximum": _maximum, "sqrt": _sqrt, "Values": tl.tensor, "tl": tl}
+    names = {
+        "reciprocal": _reciprocal,
+        "minimum": _minimum,
+        "maximum": _maximum,
+        "sqrt": _sqrt,
+        "Values": tl.tensor,
+        "tl": tl,
+    }
     return triton.jit(formulas.bind(formula, **names))
 
 
 cubic_weights = _for_tiles(formulas.cubic_weights)
 linearise = _for_tiles(formulas.linearise)
 flow_change = _for_tiles(formulas.flow_change)
+dual_divisor = _for_tiles(formulas.dual_divisor)
 next_duals = _for_tiles(formulas.next_duals)
