@@ -108,7 +108,8 @@ def _fused_pass(level: Level, source: int, target: int, count: int, constants: C
 def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_flow: bool, of_duals: bool) -> Vector:
     """Update the flow of row `y` and the duals `LAG` rows above. Returns Σ|Δu|² by lane.
 
-    The three steps in the loop work on different pixels, so none waits for another's square root or division.
+    The duals' square roots are taken beside the flow's update, which hides their time. The rest of the duals'
+    update has a loop of its own, because all together would not fit AVX2's sixteen registers.
     """
     limit, tau, rate = splat(constants.limit), splat(constants.tau), splat(constants.rate)
     data, with_right = address(level.data, y), address(level.masks, WITH_RIGHT)
@@ -121,10 +122,14 @@ def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_fl
     if of_flow:
         last = load_four(state, end - STATE_BLOCK + DUALS)
         left_u, left_v = left_neighbours(zero, last[0]), left_neighbours(zero, last[2])
-    if of_duals:
-        slopes, divisor_u, divisor_v = _slopes(trailing, below, with_right, 0, rate)
+    slopes, divisors = address(level.scratch, 0), address(level.scratch, 1)
     for column in range(level.columns):
         here = column * STATE_BLOCK
+        if of_duals:
+            ux, uy, vx, vy = _slopes(trailing, below, here, load(with_right, column * LANES))
+            store(divisors, 2 * column * LANES, dual_divisor(ux, uy, rate))
+            store(divisors, (2 * column + 1) * LANES, dual_divisor(vx, vy, rate))
+            store_four(slopes, 4 * column * LANES, (ux, uy, vx, vy))
         if of_flow:
             u, v = load(state, here + U), load(state, here + V)
             duals, upper = load_four(state, here + DUALS), load_four(above, here + DUALS)
@@ -134,10 +139,11 @@ def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_fl
             store(fresh, here + V, v + dv)
             change = change + du * du + dv * dv
             left_u, left_v = duals[0], duals[2]
-        if of_duals:
-            updated = next_duals(load_four(stale, here + DUALS), slopes, divisor_u, divisor_v, tau)
-            store_four(trailing, here + DUALS, updated)
-            slopes, divisor_u, divisor_v = _slopes(trailing, below, with_right, column + 1, rate)
+    for column in range(level.columns if of_duals else 0):
+        here = column * STATE_BLOCK + DUALS
+        divisor_u, divisor_v = load(divisors, 2 * column * LANES), load(divisors, (2 * column + 1) * LANES)
+        updated = next_duals(load_four(stale, here), load_four(slopes, 4 * column * LANES), divisor_u, divisor_v, tau)
+        store_four(trailing, here, updated)
     if of_flow:
         store(fresh, end + U, right_neighbours(load(fresh, U), zero))
         store(fresh, end + V, right_neighbours(load(fresh, V), zero))
@@ -145,12 +151,8 @@ def _sweep(level: Level, old: int, new: int, y: int, constants: Constants, of_fl
 
 
 @inlined
-def _slopes(
-    row: Pointer, below: Pointer, with_right: Pointer, column: int, rate: Vector
-) -> tuple[tuple[Vector, ...], Vector, Vector]:
-    """The forward differences of one block, zero where there is no neighbour, and the duals' divisors."""
-    here, mask = column * STATE_BLOCK, load(with_right, column * LANES)
+def _slopes(row: Pointer, below: Pointer, here: int, with_right: Vector) -> tuple[Vector, ...]:
+    """The forward differences of one block, in the order of the duals."""
     u, v = load(row, here + U), load(row, here + V)
-    ux, vx = masked(mask, load(row, here + STATE_BLOCK + U) - u), masked(mask, load(row, here + STATE_BLOCK + V) - v)
-    uy, vy = load(below, here + U) - u, load(below, here + V) - v
-    return (ux, uy, vx, vy), dual_divisor(ux, uy, rate), dual_divisor(vx, vy, rate)
+    ux, vx = load(row, here + STATE_BLOCK + U) - u, load(row, here + STATE_BLOCK + V) - v
+    return masked(with_right, ux), load(below, here + U) - u, masked(with_right, vx), load(below, here + V) - v

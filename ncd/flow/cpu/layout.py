@@ -41,7 +41,7 @@ class Level(NamedTuple):
     masks: np.ndarray  # [2, vectors]: the pixels that are INSIDE the image, and those WITH_RIGHT neighbours
     texels: np.ndarray  # [rows, 4 × pixels]: grey, gx, gy and 0 of the second image, within a border
     plane: np.ndarray  # [2 + H + 3, 2 + columns + 2 vectors]: the median's input, with repeated edges
-    weights: np.ndarray  # [2 axes, blocks of the cubic's weights], for one row
+    scratch: np.ndarray  # [2, blocks of four vectors]: what one loop over a row leaves for the next
     changes: np.ndarray  # [MOST_FUSED, LANES]: each fused iteration's squared change of the flow
     corners: np.ndarray  # int32 [2 axes, vectors]: the first texel of the cubic's windows, for one row
 
@@ -71,7 +71,7 @@ def _geometry(height: int, width: int) -> tuple[int, list[tuple[int, int]]]:
         (2 * (1 + height), (columns + 1) * STATE_BLOCK),
         (height, columns * DATA_BLOCK),
         (height, columns * LANES),
-        (2, (columns + 1) * LANES),
+        (2, columns * LANES),
         (height + 2 * BORDER, 4 * (width + 2 * BORDER)),
         (height + 5, (columns + 4) * LANES),
         (2, columns * DATA_BLOCK),

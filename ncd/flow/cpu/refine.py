@@ -50,7 +50,7 @@ def _prepare_padding(level: Level) -> None:
         edge = 4 * BORDER if BORDER <= row < BORDER + level.height else level.texels.shape[1]
         _clear(address(level.texels, row), 0, edge)
         _clear(address(level.texels, row), level.texels.shape[1] - edge, edge)
-    for column in range(level.columns + 1):
+    for column in range(level.columns):
         x = pixel_numbers(level, column)
         store(address(level.masks, INSIDE), column * LANES, less(x, level.width))
         store(address(level.masks, WITH_RIGHT), column * LANES, less(x, level.width - 1))

@@ -72,7 +72,7 @@ def _set_texel(texels: Pointer, x: int, grey: float, gx: float, gy: float) -> No
 def warp(level: Level, copy: int) -> None:
     """Fill `level.data` for the flow in this copy of the state."""
     texels, inside = address(level.texels, 0), address(level.masks, INSIDE)
-    x_weights, y_weights = address(level.weights, 0), address(level.weights, 1)
+    x_weights, y_weights = address(level.scratch, 0), address(level.scratch, 1)
     lefts, tops = address(level.corners, 0), address(level.corners, 1)
     for y in range(level.height):
         state, data, first = state_row(level, copy, y), address(level.data, y), address(level.first, y)
