@@ -10,6 +10,7 @@ import tracemalloc
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -33,28 +34,31 @@ SETTINGS = Tvl1Settings()
 NUDGED = replace(SETTINGS, lambda_=SETTINGS.lambda_ * (1 + 1e-6))
 
 
-def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """Wall time of `work`."""
+def median_seconds(
+    work: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> float:
     seconds = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(clock() - start)
     return float(np.median(seconds))
 
 
 def against_opencv(snippets: np.ndarray) -> dict[str, float]:
     """Speed on one and two cores, and agreement, for uint8 `[B, T, H, W]`."""
     pairs = len(snippets) * (snippets.shape[1] - 1)
-    start = time.perf_counter()
-    expected = opencv_tvl1(snippets, SETTINGS)
-    opencv_seconds = time.perf_counter() - start
-    flow = tvl1(snippets, workers=1)
-    seconds = median_seconds(lambda: tvl1(snippets, workers=1))
+    flow, fields, opencv_seconds, seconds = tvl1(snippets, workers=1), [], 0.0, 0.0
+    # In turns and in CPU time, so that other work on the machine weighs on both alike.
+    for snippet in snippets:
+        start = time.process_time()
+        fields.append(opencv_tvl1(snippet, SETTINGS))
+        opencv_seconds += time.process_time() - start
+        seconds += median_seconds(partial(tvl1, snippet, workers=1), 3, time.process_time)
+    expected = np.array(fields)
     # Repeated, so that the last pair, which leaves one core idle, counts for little.
-    longer = np.concatenate([snippets] * 6)
-    one_core = median_seconds(lambda: tvl1(longer, workers=1), repeats=3)
-    two_cores = median_seconds(lambda: tvl1(longer, workers=2), repeats=3)
+    longer = np.concatenate([snippets] * 3)
+    one_core, two_cores = (median_seconds(partial(tvl1, longer, workers=count), 1) for count in (1, 2))
     return {
         "pairs": pairs,
         "opencv_ms_per_pair": round(1000 * opencv_seconds / pairs, 2),
@@ -100,11 +104,12 @@ def peak_megabytes(snippet: np.ndarray, length: int) -> float:
 
 
 def main() -> None:
-    data = data_folder() or sys.exit("error: set NCD_TEST_DATA to the folder with ucf10, ixmas and middlebury")
+    data = data_folder() or sys.exit("error: set NCD_TEST_DATA to the folder with ucf10, jhmdb, ixmas and middlebury")
     cv2.setNumThreads(1)
     ucf = real_snippets(data / "ucf10", clips=10, length=3, width=340, height=256)
     figures = {
         "340x256": against_opencv(ucf),
+        "149x112": against_opencv(real_snippets(data / "jhmdb", clips=10, length=5, width=149, height=112)),
         "48x64": against_opencv(real_snippets(data / "ixmas", clips=20, length=9, width=48, height=64)),
         "1280x720": against_opencv(real_snippets(data / "ucf10", clips=2, length=2, width=1280, height=720)),
         "middlebury": {name: against_truth(data / "middlebury" / name) for name in MIDDLEBURY},

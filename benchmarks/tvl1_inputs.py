@@ -13,7 +13,7 @@ MIDDLEBURY = ("RubberWhale", "Venus")
 
 
 def data_folder() -> Path | None:
-    """The folder named by `NCD_TEST_DATA`, which holds `ucf10`, `ixmas` and `middlebury`."""
+    """The folder named by `NCD_TEST_DATA`, which holds `ucf10`, `jhmdb`, `ixmas` and `middlebury`."""
     return Path(name) if (name := os.environ.get("NCD_TEST_DATA")) else None
 
 
