@@ -20,9 +20,9 @@ pack_clips() {
   while IFS=' ' read -r -d '' size path && ((clips < most_clips && bytes + size <= most_bytes)); do
     install -D -m 644 "$path" "$pack/videos/$(basename "$(dirname "$path")")/$(basename "$path")"
     bytes=$((bytes + size)) clips=$((clips + 1))
-  done < <(find -L "$1" -type f \( -iname '*.mp4' -o -iname '*.avi' \) -size -500k -not -path '*/recordings/*' \
+  done < <(find -L "$1" -type f -name '*.mp4' -size -500k -not -path '*/recordings/*' \
     -printf '%s %p\0' | sort -z -k2 | shuf -z --random-source=<(yes))
-  ((clips)) || { echo "error: $1 has no .mp4 or .avi files under 500 kB" >&2; exit 1; }
+  ((clips)) || { echo "error: $1 has no .mp4 files under 500 kB" >&2; exit 1; }
 }
 
 download() {
@@ -42,8 +42,9 @@ enter() {
   sed 's|root: data/demo|root: videos|' "$repo/params.yaml" > params.yaml
 }
 
-shards() {
-  for stage in scan split decode flow shard; do python3 -m "stages.$stage"; done
+part() {
+  echo "== ${*:2}, at $SECONDS s"
+  timeout --kill-after=5 "$@" || { echo "error: ${*:2} ended with status $?" >&2; failed=1; }
 }
 
 case "${1:-}" in
@@ -57,14 +58,17 @@ pack)
 run)
   shift
   enter
-  python3 -m benchmarks.tvl1_cuda videos
-  python3 -m benchmarks.embed_cuda videos
-  shards
-  python3 -m benchmarks.backbones "$@"
+  # A part that fails or hangs costs only its own figures. The limits add up to under ten minutes.
+  failed=0
+  part 170 python3 -m benchmarks.tvl1_cuda videos
+  part 140 python3 -m benchmarks.embed_cuda videos
+  part 80 bash "$script" shards
+  part 170 python3 -m benchmarks.backbones "$@"
+  exit $failed
   ;;
 shards)
   enter
-  shards
+  for stage in scan split decode flow shard; do python3 -m "stages.$stage"; done
   ;;
 exec)
   shift

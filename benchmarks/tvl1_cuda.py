@@ -3,7 +3,6 @@
 VIDEOS is a folder of short clips. The tests of Middlebury and UCF101 also need `NCD_TEST_DATA`.
 """
 
-import json
 import sys
 import tempfile
 import time
@@ -38,6 +37,7 @@ from ncd.video.sampling import DecodeParams
 
 CLIPS, LENGTH, WIDTH, HEIGHT = 128, 9, 340, 256
 STAGE_CLIPS = 2048
+MOST_DIFFERENCE_PX = 0.05
 TESTS = Path(__file__).parent.parent / "tests" / "flow" / "test_tvl1.py"
 
 
@@ -45,6 +45,9 @@ def kernel_figures(snippets: np.ndarray) -> dict[str, float]:
     """Pairs a second for frames `[B, T, H, W]`, and the distance from the CPU's result."""
     pairs, on_gpu = len(snippets) * (snippets.shape[1] - 1), torch.from_numpy(snippets).cuda()
     flow = tvl1(snippets, "cuda")
+    difference = endpoint_difference(flow[:, :1], tvl1(snippets[:, :2], "cpu"))
+    if not difference <= MOST_DIFFERENCE_PX:
+        sys.exit(f"error: the GPU's flow is {difference:.3f} px from the CPU's")
     rate = pairs / median_seconds(lambda: tvl1(on_gpu, "cuda").sum().item())
     # Forwards and backwards, to make a long video without cuts.
     videos = [[*snippet, *snippet[-2:0:-1]] * 64 for snippet in snippets[:: max(1, len(snippets) // 4)]]
@@ -57,7 +60,7 @@ def kernel_figures(snippets: np.ndarray) -> dict[str, float]:
         "host_to_host_pairs_per_s": round(pairs / median_seconds(lambda: tvl1(snippets, "cuda"), repeats=3)),
         "streamed_pairs_per_s": round(sum(len(video) - 1 for video in videos) / streamed),
         "plain_torch_pairs_per_s": round(peer_rate, 1),
-        "difference_from_cpu_px": round(endpoint_difference(flow[:, :1], tvl1(snippets[:, :2], "cpu")), 4),
+        "difference_from_cpu_px": round(difference, 4),
     }
 
 
@@ -94,15 +97,16 @@ def main() -> None:
         sys.exit("error: the tests failed, so nothing was timed")
     root = Path(sys.argv[1]).resolve()
     paths = find_videos(root)
+    figures: dict[str, object] = {"clips": len(paths)}
     with tempfile.TemporaryDirectory() as folder:
-        figures = {
-            "clips": len(paths),
-            "kernels": kernel_figures(real_snippets(root, CLIPS, LENGTH, WIDTH, HEIGHT)),
-            "flow_stage": stage_figures(root, paths, Path(folder, "store")),
-            "flow_command": command_figures(root, Path(folder, "flow")),
+        parts = {
+            "kernels": lambda: kernel_figures(real_snippets(root, CLIPS, LENGTH, WIDTH, HEIGHT)),
+            "flow_stage": lambda: stage_figures(root, paths, Path(folder, "store")),
+            "flow_command": lambda: command_figures(root, Path(folder, "flow")),
         }
-    print(json.dumps(figures, indent=2))
-    print("saved", machine.save("tvl1_cuda", figures))
+        for name, measure in parts.items():
+            figures[name] = measure()
+            print(name, figures[name], "saved in", machine.save("tvl1_cuda", figures))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,8 @@ def real_snippets(folder: Path, clips: int, length: int, width: int, height: int
     snippets = []
     for index in range(clips):
         video = cv2.VideoCapture(str(paths[(2 * index + 1) * len(paths) // (2 * clips)]))
-        frames = [video.read()[1] for _ in range(5 + length)][5:]
+        frames = [frame for _ in range(5 + length) if (frame := video.read()[1]) is not None]
+        frames = (frames + frames[-1:] * (5 + length))[5:][:length]  # a short clip repeats its last frame
         snippets.append([cv2.resize(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), (width, height)) for frame in frames])
     return np.array(snippets)
 

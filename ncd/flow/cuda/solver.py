@@ -57,7 +57,8 @@ class CudaSolver:
         counts = map(int, (settings.warps, settings.outer_iterations, settings.inner_iterations, settings.median))
         programs = min(self.programs, count * math.prod(tiles))
         _launch(level.refine, programs, *tensors, count, *size, *tiles, *settings.constants(*size), *counts)
-        return torch.where(progress[:, schedule.FLOW_COPY.value, None, None, None] == 0, *flows).flatten(0, 1)
+        in_first = progress[:, schedule.FLOW_COPY.value, None, None, None] == 0
+        return torch.where(in_first, flows[0], flows[1]).flatten(0, 1)
 
 
 def _launch(kernel: Any, programs: int, *arguments: Any) -> None:
