@@ -61,8 +61,8 @@ run)
   # A part that fails or hangs costs only its own figures. The limits add up to under ten minutes.
   failed=0
   part 170 python3 -m benchmarks.tvl1_cuda videos
-  part 140 python3 -m benchmarks.embed_cuda videos
   part 80 bash "$script" shards
+  part 140 python3 -m benchmarks.embed_cuda
   part 170 python3 -m benchmarks.backbones "$@"
   exit $failed
   ;;
