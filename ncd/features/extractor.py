@@ -23,8 +23,8 @@ from ncd.video.clip import Clip
 
 INT8 = "int8"
 FIXED_FRAMINGS = 3
-# A close and a wider box: the margin around the motion, and the least share of the frame's short side.
-ACTOR_BOXES = ((1.5, 0.3), (1.7, 0.36))
+# A close and a wider box: the margin around the motion, and how much is added to the least share of the frame.
+ACTOR_BOXES = ((1.6, 0.0), (1.9, 0.2))
 # The width and the sharpness of the motion patterns, by `embed.version`.
 PATTERNS = {1: (1024, 3.0), 2: (2048, 2.7)}
 # Of all the frames in one batch on a GPU: 64 clips at the default settings, and about 2 GiB of its memory.
@@ -103,7 +103,7 @@ def frozen_precision(recipe: Recipe, device: torch.device) -> str:
 def _look(clip: Clip, chance: list[Framing]) -> tuple[np.ndarray, list[Framing], Iterator[np.ndarray]]:
     """The flow, the framings and their motion: close on the actor, wider and mirrored, the centre, then by chance."""
     movement = Movement.of(clip)
-    close, wide = (actor_box(movement.energy, *box) for box in ACTOR_BOXES)
+    close, wide = (movement.box(*box) for box in ACTOR_BOXES)
     framings = [replace(close, phase=0.3), replace(wide, phase=0.7, flip=True), centre_square(clip.aspect), *chance]
     return movement.flow, framings, cycle(cut_motion(movement.flow, movement.frames, box) for box in (close, wide))
 
