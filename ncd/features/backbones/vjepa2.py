@@ -25,7 +25,8 @@ class Network(Backbone):
             if (value := getattr(self.clip_format, name)) % step:
                 raise NcdError(f"model.{name} must be a multiple of {step} for these V-JEPA 2 weights, not {value}")
         self.streams = (
-            Stream("tokens", config.hidden_size),
+            # Beside the pooler, which has learned to look past the scene, the plain mean mostly adds it back.
+            Stream("tokens", config.hidden_size, weight=0.1 if self.pooler else 1.0),
             Stream("tokens_change", config.hidden_size, weight=CHANGE_WEIGHT),
             *([Stream("action", config.hidden_size)] if self.pooler else []),
         )
