@@ -70,7 +70,7 @@ class Performances:
         """
         same_group = torch.as_tensor(self.groups[chosen, None] == self.groups[chosen])
         cosines = self.vectors[chosen] @ self.vectors[chosen].T
-        return torch.where(same_group, SAME_GROUP_DISCOUNT * cosines, cosines)
+        return torch.where(same_group, SAME_GROUP_DISCOUNT * cosines * cosines.abs(), cosines)
 
 
 def spectrum(similarity: torch.Tensor, neighbours: int, count: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -87,5 +87,5 @@ def spectrum(similarity: torch.Tensor, neighbours: int, count: int) -> tuple[tor
 
 
 def spectral_clusters(eigenvectors: torch.Tensor, count: int, seed: int) -> torch.Tensor:
-    points = functional.normalize(eigenvectors[:, :count], dim=1)
+    points = functional.normalize(eigenvectors, dim=1)
     return centre_scores(points, kmeans_centres(points, count, seed)).argmax(dim=1)

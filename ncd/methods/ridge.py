@@ -5,7 +5,8 @@ from torch import nn
 from torch.nn import functional
 
 SHARPNESS = 2.0
-PENALTY = 0.2
+# High, because most labels that it learns are clusters, some of whose clips are wrong.
+PENALTY = 2.0
 # With more clips than this the kernel is taken against an even sample of them (Nyström).
 MAX_ANCHORS = 2000
 CLIPS_AT_ONCE = 4096
@@ -21,20 +22,25 @@ class KernelRidge(nn.Module):
         self.register_buffer("weights", torch.zeros(0, 0))
 
     def fit(self, vectors: torch.Tensor, labels: torch.Tensor, class_count: int) -> "KernelRidge":
+        """Each class counts alike, or a large one would claim the doubtful clips of a small one."""
+        sizes = functional.one_hot(labels, class_count).sum(dim=0)
+        shares = len(labels) / sizes.count_nonzero() / sizes[labels].double()
         self.anchors = vectors[labels.argsort(stable=True)[:: -(-len(vectors) // MAX_ANCHORS)]]
-        own = self._kernel(self.anchors).double()
+        own = kernel(self.anchors, self.anchors).double()
         normal = PENALTY * own + 1e-6 * torch.eye(len(own), device=own.device)
         moments = own.new_zeros(len(own), class_count)
-        for part, part_labels in zip(vectors.split(CLIPS_AT_ONCE), labels.split(CLIPS_AT_ONCE), strict=True):
-            kernel = self._kernel(part).double()
-            normal += kernel.T @ kernel
-            moments += kernel.T @ functional.one_hot(part_labels, class_count).double()
+        for rows in torch.arange(len(vectors)).split(CLIPS_AT_ONCE):
+            likeness = kernel(vectors[rows], self.anchors).double()
+            weighted = likeness.T * shares[rows]
+            normal += weighted @ likeness
+            moments += weighted @ functional.one_hot(labels[rows], class_count).double()
         self.weights = torch.linalg.solve(normal, moments).float().contiguous()
         return self
 
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:
-        """`[B, classes]`: near 1 for a vector's class, and near 0 for the others."""
-        return torch.cat([self._kernel(part) @ self.weights for part in vectors.split(CLIPS_AT_ONCE)])
+        """`[B, classes]`: highest for a vector's class, and near 0 for the others."""
+        return torch.cat([kernel(part, self.anchors) @ self.weights for part in vectors.split(CLIPS_AT_ONCE)])
 
-    def _kernel(self, vectors: torch.Tensor) -> torch.Tensor:
-        return torch.exp(SHARPNESS * (vectors @ self.anchors.T - 1))
+
+def kernel(vectors: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
+    return torch.exp(SHARPNESS * (vectors @ others.T - 1))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch import nn
 
 from ncd.features.space import FeatureSpace
 from ncd.training.data import Encoder, TrainingSet
@@ -24,6 +25,8 @@ class Whitening(Encoder):
         super().__init__()
         self.branch_widths = list(branch_widths)
         self.register_buffer("matrix", torch.eye(self.width))
+        # Not saved, since it is zero for all but the copies that calibrate a model.
+        self.centre = nn.Buffer(torch.zeros(self.width), persistent=False)
 
     def fit(self, scatters: Sequence[tuple[torch.Tensor, float]]) -> None:
         """From covariances to damp, each with its strength."""
@@ -33,7 +36,7 @@ class Whitening(Encoder):
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         branches = []
-        whitened = features @ self.matrix
+        whitened = (features - self.centre) @ self.matrix
         for before, after in zip(*(x.split(self.branch_widths, dim=-1) for x in (features, whitened)), strict=True):
             # A branch had length 1 before PCA, so the length that it lacks lay outside the training clips' axes.
             # That part counts in the norm, or a new kind of clip would look more familiar than it is.
@@ -73,4 +76,6 @@ class CachedInputs:
         between_views = within_scatter(self._means[data.rows], torch.as_tensor(data.performances))
         encoder = Whitening(self._branch_widths)
         encoder.fit([(scatter, self._whitening), (between_views, view_whitening)])
+        # Centred together with the rest, a left-out fold would point away from them, and look stranger than new clips.
+        encoder.centre = self._means[data.rows].mean(dim=0) - self._means.mean(dim=0)
         return encoder

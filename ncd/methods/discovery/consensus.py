@@ -7,15 +7,19 @@ classifier that has not seen its group.
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from ncd.core.settings import setting
 from ncd.methods.base import Outputs
 from ncd.methods.clustering import Performances, spectral_clusters, spectrum
+from ncd.methods.cross_check import CrossCheck
 from ncd.methods.discovery.base import Discovery
 from ncd.methods.ridge import KernelRidge
 from ncd.training.data import UNLABELLED, TrainingSet
 
-FOLDS = 5
+DENSITIES = (0.6, 0.8, 1.0, 1.3, 1.7)
+# A class that falls into two looks takes two eigenvectors, and would leave none for another class.
+SPARE_EIGENVECTORS, WALK_STEPS = 3, 3
 
 
 class Spectral(Discovery):
@@ -41,44 +45,39 @@ class Spectral(Discovery):
 
     def _clusters(self, performances: Performances) -> torch.Tensor:
         sample = performances.sample()
-        count = min(self.novel_count, len(sample))
-        # More neighbours than a class has performances would link each to other classes.
-        neighbours = min(self.n_neighbours, max(len(sample) // count // 2, 2))
-        _, eigenvectors = spectrum(performances.similarity(sample), neighbours, count)
-        clusters = spectral_clusters(eigenvectors, count, self.random_state)
-        return (
-            clusters if len(sample) == len(performances) else self._scores(performances, sample, clusters).argmax(dim=1)
-        )
+        clusters = self._cut(performances, sample, min(self.novel_count, len(sample)))
+        if len(sample) == len(performances):
+            return clusters
+        classifier = KernelRidge(self.encoder.width).fit(performances.vectors[sample], clusters, self.novel_count)
+        return classifier(performances.vectors).argmax(dim=1)
 
-    def _scores(self, performances: Performances, seen: np.ndarray, clusters: torch.Tensor) -> torch.Tensor:
-        return KernelRidge(self.encoder.width).fit(performances.vectors[seen], clusters, self.novel_count)(
-            performances.vectors
-        )
+    def _cut(self, performances: Performances, sample: np.ndarray, count: int) -> torch.Tensor:
+        _, eigenvectors = spectrum(performances.similarity(sample), self._neighbours(len(sample) // count), count)
+        return spectral_clusters(eigenvectors, count, self.random_state)
+
+    def _neighbours(self, cluster_size: int) -> int:
+        """More neighbours than a class has performances would link each to other classes."""
+        return min(self.n_neighbours, max(cluster_size // 2, 2))
 
 
 class Consensus(Spectral):
-    """Spectral clustering, corrected from one group of footage to the next."""
+    """Spectral clusterings of sparser and denser graphs, each corrected from one group to the next, and their vote."""
 
     rounds: int = setting(3, "consensus", ge=0)
 
-    def _clusters(self, performances: Performances) -> torch.Tensor:
-        clusters = super()._clusters(performances)
-        for _ in range(self.rounds):
-            clusters = self._relabelled(performances, clusters)
-        return clusters
+    def _cut(self, performances: Performances, sample: np.ndarray, count: int) -> torch.Tensor:
+        similarity = performances.similarity(sample)
+        check = CrossCheck(performances.vectors[sample], performances.groups[sample])
 
-    def _relabelled(self, performances: Performances, clusters: torch.Tensor) -> torch.Tensor:
-        fold_of = np.unique(performances.groups, return_inverse=True)[1] % FOLDS
-        relabelled = clusters.clone()
-        for fold in np.unique(fold_of):
-            inside, outside = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
-            if len(outside) == 0:
-                continue
-            scores = self._scores(performances, outside, clusters[outside])
-            # Each cluster's mean score is subtracted, or large clusters would swallow small ones.
-            guesses = (scores - scores.mean(dim=0))[inside].argmax(dim=1)
-            # A cluster that lies almost wholly in this fold cannot be checked from the others, so it is kept.
-            shown = torch.bincount(clusters[outside], minlength=self.novel_count)
-            judged = (3 * shown >= torch.bincount(clusters, minlength=self.novel_count))[clusters[inside]]
-            relabelled[inside] = torch.where(judged, guesses, clusters[inside])
-        return relabelled
+        def checked_clusters(points: torch.Tensor) -> torch.Tensor:
+            clusters = spectral_clusters(points, count, self.random_state).numpy()
+            return torch.as_tensor(check.relabelled(clusters, self.rounds, keep_count=True))
+
+        votes = []
+        for density in DENSITIES:
+            neighbours = max(round(density * self._neighbours(len(sample) // count)), 2)
+            values, eigenvectors = spectrum(similarity, neighbours, count + SPARE_EIGENVECTORS)
+            # Where the steps of a short walk on the graph end.
+            clusters = checked_clusters(eigenvectors * values.clamp(min=0) ** WALK_STEPS)
+            votes.append(functional.one_hot(clusters, count).float())
+        return checked_clusters(torch.cat(votes, dim=1))

@@ -1,7 +1,8 @@
 """Sorting unlabelled clips into the known classes and into however many new clusters they form.
 
 The clips are first cut into more parts than there can be actions. Parts then merge, with each other or into a
-known class, for as long as two are nearly as alike as each is with itself.
+known class, for as long as two are nearly as alike as each is with itself. Those that remain must pass the
+`CrossCheck`.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch.nn import functional
 
 from ncd.core.settings import Keywords, setting
 from ncd.methods.clustering import Performances, spectral_clusters, spectrum
+from ncd.methods.cross_check import CrossCheck
 from ncd.methods.open_world.sorting import Sorting, pair_weights, refine, relative_similarity
 from ncd.training.data import UNLABELLED, TrainingSet
 from ncd.training.statistics import unit_means
@@ -21,11 +23,12 @@ MAX_PARTS = 400
 # Each well-separated cluster gives the graph one eigenvalue near 1.
 CLUSTER_EIGENVALUE = 0.8
 PARTS_PER_CLUSTER = 1.25
-PARTS_PER_COMPONENT = 1.3
+PARTS_PER_ROOT = 1.5  # of the number of performances
+CHECKING_ROUNDS = 5
 
 
 class ClusteringSettings(Keywords):
-    merge_similarity: float = setting(0.4, "grouping.same_action_likeness", gt=0, lt=1)
+    merge_similarity: float = setting(0.65, "grouping.same_action_likeness", gt=0, lt=1)
     min_cluster_size: int = setting(3, "grouping.min_takes", ge=1)
 
 
@@ -46,8 +49,11 @@ class Clustering:
         self._seed = seed
         neighbours = min(max(len(similarity) // NODES_PER_NEIGHBOUR, MIN_NEIGHBOURS), MAX_NEIGHBOURS)
         values, self._eigenvectors = spectrum(similarity, neighbours, MAX_PARTS)
-        pieces = max(MIN_PARTS, round(PARTS_PER_CLUSTER * int((values > CLUSTER_EIGENVALUE).sum())))
-        self.components = self._join(self._cut(pieces, at_least=2 * (count or 0)), count)
+        self._check = CrossCheck(self.performances.vectors[self._sample], self.performances.groups[self._sample])
+        separate = PARTS_PER_CLUSTER * int((values > CLUSTER_EIGENVALUE).sum())
+        pieces = round(max(MIN_PARTS, separate, PARTS_PER_ROOT * len(similarity) ** 0.5))
+        self._parts = self._cut(pieces, at_least=2 * (count or 0))
+        self.components = self._join(self._parts, count)
         self.cluster_count = int(self.components.max()) + 1 - self.known_count
 
     def sorting(self) -> Sorting:
@@ -60,7 +66,7 @@ class Clustering:
             labels=performances.labels,
             groups=performances.groups,
             components=self.components,
-            parts=self._cut(round(PARTS_PER_COMPONENT * (self.known_count + self.cluster_count)) + 1),
+            parts=self._parts,
             sample=self._sample,
             similarity=self._similarity,
         )
@@ -72,20 +78,15 @@ class Clustering:
             return labels
         wanted = max(min(wanted, MAX_PARTS, in_pool.sum() // self._settings.min_cluster_size), at_least, 1)
         pool = self._sample[in_pool]
-        cut = spectral_clusters(self._eigenvectors[in_pool], min(wanted, len(pool)), self._seed)
-        parts = (
-            (self.performances.vectors @ unit_means(self.performances.vectors[pool], cut, wanted).T)
-            .argmax(dim=1)
-            .numpy()
-        )
-        parts[pool] = cut
-        return _renumbered(np.where(labels == UNLABELLED, self.known_count + parts, labels), self.known_count)
+        wanted = min(wanted, len(pool))
+        cut = spectral_clusters(self._eigenvectors[in_pool, :wanted], wanted, self._seed)
+        return _renumbered(self._spread(pool, self.known_count + cut.numpy()), self.known_count)
 
     def _join(self, components: np.ndarray, count: int | None) -> np.ndarray:
         vectors, labels = self.performances.vectors.numpy(), self.performances.labels
         while True:
             merged = self._merged(components, count)
-            components = refine(vectors, merged, labels)
+            components = self._checked(merged, keep_count=count is not None)
             sizes = np.bincount(components)
             too_small = (sizes < self._settings.min_cluster_size) & (np.arange(len(sizes)) >= self.known_count)
             if count is None and too_small.any() and not too_small.all():
@@ -93,6 +94,20 @@ class Clustering:
             components = _renumbered(components, self.known_count)
             if components.max() == merged.max():
                 return components
+
+    def _checked(self, components: np.ndarray, keep_count: bool) -> np.ndarray:
+        labels, sample = self.performances.labels, self._sample
+        checked = self._check.relabelled(components[sample], CHECKING_ROUNDS, keep_count, labels[sample])
+        return self._spread(sample, checked)
+
+    def _spread(self, chosen: np.ndarray, components: np.ndarray) -> np.ndarray:
+        """From the components of some performances to those of all, by the nearest mean."""
+        vectors, labels = self.performances.vectors, self.performances.labels
+        numbers, places = np.unique(components, return_inverse=True)
+        means = unit_means(vectors[chosen], torch.as_tensor(places), len(numbers))
+        nearest = numbers[(vectors @ means.T).argmax(dim=1).numpy()]
+        nearest[chosen] = components
+        return np.where(labels == UNLABELLED, nearest, labels)
 
     def _merged(self, components: np.ndarray, count: int | None) -> np.ndarray:
         sums, weights = self._pair_sums(components)
