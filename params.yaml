@@ -67,7 +67,7 @@ model:
 
 embed:
   version: 2                  # 1 gives the features of ncd 0.1, with variants: 3
-  variants: 2                 # framings cached for each clip
+  variants: 1                 # framings cached for each clip; each costs a pass of the backbone
   motion: true                # the flow stream beside a frozen backbone
   ignore_overlays: true       # a burnt-in clock or ticker is no motion
   mirror_invariant: true      # false tells left from right

@@ -16,14 +16,16 @@ from benchmarks.machine import save
 from benchmarks.timing import timed
 from ncd.core.files import write_document
 from ncd.datasets.split import Split, TrainingClip, write_split, write_truth
-from ncd.features.motion import MOTION_STREAMS
+from ncd.features.extractor import PATTERNS
+from ncd.features.motion import MotionPatterns
 from ncd.features.streams import Stream
 from ncd.features.table import Features
 from ncd.workflow import paths
 from ncd.workflow.params import ParamsFile
 from ncd.workflow.project.source import source_file
 
-CLASSES, NOVEL, GROUPS, HELD_OUT_GROUPS, VARIANTS = 100, 10, 50, 10, 3
+CLASSES, NOVEL, GROUPS, HELD_OUT_GROUPS, VARIANTS = 100, 10, 50, 10, 1
+MOTION_STREAMS = MotionPatterns(*PATTERNS[2], mirror_invariant=True).streams
 STREAMS = [*(Stream(name, 768) for name in ("action", "pose", "pose_change")), *MOTION_STREAMS]
 NOISE_OVER_SIGNAL = 4
 

@@ -65,7 +65,7 @@ def flow(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace this command's outputs of another video, format or step.")
     ] = False,
-    device: Annotated[str, Option(envvar="NCD_DEVICE", help="auto, cpu, cuda or cuda:N.")] = "auto",
+    device: Annotated[str, Option(envvar="NCD_DEVICE", help="auto, cpu, cuda or cuda:N. mps means cpu.")] = "auto",
     tvl1: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="A TV-L1 setting, such as warps=3. Repeatable.")
     ] = None,

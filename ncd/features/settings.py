@@ -37,7 +37,7 @@ class ModelParams(Section):
 
 class EmbedParams(Section):
     version: Literal[1, 2] = 2
-    variants: int = Field(default=2, ge=1, le=32)
+    variants: int = Field(default=1, ge=1, le=32)
     motion: bool = True
     ignore_overlays: bool = True
     mirror_invariant: bool = True

@@ -143,11 +143,15 @@ def run_open_set(method: Detector, task: Task, folder: Path, truth: Mapping[str,
         method.learn_from_stream(oracle, task.training, task.labels, **task.columns)
     task.save(method, folder / MODEL_FILE)
     final = {"final_class": task.outputs(method)["class"]} if first_phase.outputs else {}
-    details = method.details_ | {
-        "final_classes": method.classes,
-        "answers": oracle.answers,
-        "new_class_count": task.split.hidden_class_count,
-    }
+    details = (
+        first_phase.details
+        | method.details_
+        | {
+            "final_classes": method.classes,
+            "answers": oracle.answers,
+            "new_class_count": task.split.hidden_class_count,
+        }
+    )
     return replace(first_phase, outputs={**first_phase.outputs, **final}, details=details).save(folder)
 
 

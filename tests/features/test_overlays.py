@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import torch
 
+from ncd.features.actor import Movement
 from ncd.features.extractor import Extractor
-from ncd.features.motion import MOTION_STREAMS, actor_box, actor_flow
 from ncd.features.overlays import without_overlays
 from tests.features.scenes import JUMPING, PLAIN_WALL, RECIPE, ROOM, SWAYING, filmed_clip, scene
 
@@ -41,14 +41,14 @@ def with_text(folder, source, text, place, height, ink, box):
 
 
 def crop(clip):
-    box = actor_box(actor_flow(clip), 1.3)
+    box = Movement.of(clip).box(1.3, 0.25)
     return np.array([box.top, box.left, box.height, box.width])
 
 
 @pytest.fixture(scope="module")
 def motion_of():
     extractor = Extractor(RECIPE, torch.device("cpu"), "float32")
-    return lambda clip: extractor([clip])[0, :, -sum(stream.width for stream in MOTION_STREAMS) :].astype(float)
+    return lambda clip: extractor([clip])[0, :, -sum(stream.width for stream in extractor.streams[-2:]) :].astype(float)
 
 
 @pytest.fixture(scope="module", params=[ROOM, PLAIN_WALL], ids=["room", "wall"])

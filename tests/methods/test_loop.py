@@ -2,11 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
+from torch.nn import functional
 
 import ncd
 from ncd.datasets.names import IGNORED
 from ncd.evaluation.metrics import open_world_metrics
 from ncd.evaluation.results import MODEL_FILE, Results
+from ncd.methods.cross_check import CrossCheck
 from ncd.workflow.runs import run_open_world
 from tests.findings import found_in
 from tests.synthetic import quick_method, synthetic
@@ -82,7 +85,8 @@ def test_clusters_are_named_merged_and_ignored_by_one_clip_each(tmp_path):
     found, _ = run(dataset, tmp_path)
     typical = [cluster.clips[0] for cluster in found.clusters]
     assert set(found.suggestions[:5]) <= {key for cluster in found.clusters for key in cluster.clips[:2]}
-    named, results = run(dataset, tmp_path, dict(zip(typical, ["hop", "spin", "spin", IGNORED], strict=False)))
+    labels = dict(zip(typical, ["hop", "spin", "spin", IGNORED], strict=False))
+    named, results = run(dataset, tmp_path, labels, {"rejection.false_reject_share": 0.02})
     expected = ["hop", "spin", "spin", "unknown", "unknown"]
     assert [verdicts(results, dataset, dataset.truth[key]) for key in typical] == expected
     assert sorted(cluster.name or "" for cluster in named.clusters) == ["", IGNORED, "hop", "spin", "spin"]
@@ -138,3 +142,13 @@ def test_the_oracle_names_the_mixed_pool_within_its_budget(tmp_path):
     assert metrics["top1"] > 0.95 and results.details["named_by_oracle"]
     _, results = run(dataset, tmp_path, {found.clusters[0].clips[0]: "mine"})
     assert (results.details["named_by_oracle"], results.details["labels"]) == (False, 1)
+
+
+def test_a_cluster_that_no_other_group_bears_out_loses_its_clips():
+    generator = np.random.default_rng(0)
+    actions, groups = np.arange(120) % 2, np.arange(120) // 12
+    vectors = generator.normal(size=(2, 64))[actions] + generator.normal(size=(120, 64))
+    check = CrossCheck(functional.normalize(torch.tensor(vectors - vectors.mean(axis=0))), groups)
+    with_a_chance_one = np.where(np.arange(120) % 15 == 0, 2, actions)
+    assert (check.relabelled(with_a_chance_one, 5, keep_count=False) == actions).all()
+    assert set(check.relabelled(with_a_chance_one, 5, keep_count=True)) == {0, 1, 2}

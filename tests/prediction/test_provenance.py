@@ -74,8 +74,8 @@ def change_normalisation(monkeypatch):
 
 
 def change_flow_scale(monkeypatch):
-    tvl1 = flow_clip.tvl1
-    monkeypatch.setattr(flow_clip, "tvl1", lambda *arguments, **named: 1.1 * tvl1(*arguments, **named))
+    encode = flow_clip.encode_flow
+    monkeypatch.setattr(flow_clip, "encode_flow", lambda flow, quality: encode(1.1 * flow, quality))
 
 
 def test_the_same_inputs_give_the_same_bytes_from_another_store():

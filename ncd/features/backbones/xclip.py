@@ -55,6 +55,8 @@ class Network(Backbone):
 
     def forward(self, clips: torch.Tensor) -> torch.Tensor:
         frames = as_images(self.normalised(clips, IMAGENET_MEAN, IMAGENET_STD))
-        layers = self.vision(pixel_values=frames, output_hidden_states=True, interpolate_pos_encoding=True).hidden_states
+        layers = self.vision(
+            pixel_values=frames, output_hidden_states=True, interpolate_pos_encoding=True
+        ).hidden_states
         top, pose = (layers[at][:, 0].float().unflatten(0, clips.shape[:2]) for at in (-1, POSE_LAYER))
         return torch.cat([top.mean(dim=1), pose.mean(dim=1), change_over_time(pose)], dim=1)

@@ -1,4 +1,4 @@
-# The papers' protocols. `data.root` comes from -S.
+# The papers' protocols, and slower features. `data.root` comes from -S.
 
 nev_ncd_ucf101:
   title: "NEV-NCD on UCF101: 91 + 10 classes, R(2+1)D end to end"
@@ -46,3 +46,10 @@ podn_ucf101:
 podn_hmdb51:
   title: "P-ODN on HMDB51: 25 + 26 classes, two-stream TSN end to end"
   settings: {<<: *podn, split.novel: 26}
+
+accurate:
+  title: V-JEPA 2 on a crop of the actor, for fine gestures
+  settings:
+    model.backbone: vjepa2
+    model.frames: 12
+    model.size: 128
