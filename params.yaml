@@ -183,7 +183,7 @@ margin:
   use_unlabelled: true
 
 grouping:                     # of unlabelled clips into known classes and new clusters
-  same_action_likeness: 0.65  # higher gives more clusters
+  same_action_likeness: 0.4   # higher gives more clusters
   min_takes: 3
 
 open_world:

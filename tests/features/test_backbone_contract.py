@@ -45,7 +45,8 @@ def test_backbone_works_frozen_and_end_to_end(name, tiny_weights):
         ("slowfast", {"frames": 6}, "model.frames must be a multiple of 4"),
         ("dinov2", {"size": 30}, "model.size must be a multiple of 8"),
         ("vjepa2", {"frames": 3}, "model.frames must be a multiple of 2"),
-        ("xclip", {"frames": 5}, "take 4 frames of 32 px"),
+        ("xclip", {"frames": 5}, "take 4 frames"),
+        ("xclip", {"size": 30}, "model.size must be a multiple of 8"),
     ],
 )
 def test_shape_that_the_architecture_cannot_take_is_refused(name, settings, reason, tiny_weights):

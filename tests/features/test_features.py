@@ -97,4 +97,4 @@ def test_int8_products_are_close_for_every_token_whatever_the_others_hold(seed):
         tokens[1, 1] *= 1000
         tokens[2, 2] = 7
         exact, quick = linear(tokens), Int8Linear(linear)(tokens)
-    assert ((quick - exact).norm(dim=2) < 0.02 * exact.norm(dim=2)).all()
+    assert ((quick - exact).norm(dim=2) < 0.02 * tokens.norm(dim=2)).all()

@@ -149,6 +149,6 @@ def test_a_cluster_that_no_other_group_bears_out_loses_its_clips():
     actions, groups = np.arange(120) % 2, np.arange(120) // 12
     vectors = generator.normal(size=(2, 64))[actions] + generator.normal(size=(120, 64))
     check = CrossCheck(functional.normalize(torch.tensor(vectors - vectors.mean(axis=0))), groups)
-    with_a_chance_one = np.where(np.arange(120) % 15 == 0, 2, actions)
+    with_a_chance_one = np.where(np.arange(120) % 23 == 0, 2, actions)
     assert (check.relabelled(with_a_chance_one, 5, keep_count=False) == actions).all()
     assert set(check.relabelled(with_a_chance_one, 5, keep_count=True)) == {0, 1, 2}

@@ -25,10 +25,12 @@ CLUSTER_EIGENVALUE = 0.8
 PARTS_PER_CLUSTER = 1.25
 PARTS_PER_ROOT = 1.5  # of the number of performances
 CHECKING_ROUNDS = 5
+# Where the known classes resemble each other, new ones will too. That adds to the similarity at which parts merge.
+MAX_CLOSENESS = 0.3
 
 
 class ClusteringSettings(Keywords):
-    merge_similarity: float = setting(0.65, "grouping.same_action_likeness", gt=0, lt=1)
+    merge_similarity: float = setting(0.4, "grouping.same_action_likeness", gt=0, lt=1)
     min_cluster_size: int = setting(3, "grouping.min_takes", ge=1)
 
 
@@ -53,7 +55,11 @@ class Clustering:
         separate = PARTS_PER_CLUSTER * int((values > CLUSTER_EIGENVALUE).sum())
         pieces = round(max(MIN_PARTS, separate, PARTS_PER_ROOT * len(similarity) ** 0.5))
         self._parts = self._cut(pieces, at_least=2 * (count or 0))
-        self.components = self._join(self._parts, count)
+        self._merge_similarity = settings.merge_similarity + self._closeness_of_classes()
+        self.components = self._join(self._parts, None)
+        if count is not None:
+            has_enough = self.components.max() + 1 - self.known_count >= count
+            self.components = self._join(self.components if has_enough else self._parts, count)
         self.cluster_count = int(self.components.max()) + 1 - self.known_count
 
     def sorting(self) -> Sorting:
@@ -70,6 +76,15 @@ class Clustering:
             sample=self._sample,
             similarity=self._similarity,
         )
+
+    def _closeness_of_classes(self) -> float:
+        """The mean similarity of a known class to its nearest."""
+        if self.known_count < 2:
+            return 0.0
+        labels = self.performances.labels
+        similarity = relative_similarity(*self._pair_sums(np.where(labels == UNLABELLED, self.known_count, labels)))
+        np.fill_diagonal(similarity, -np.inf)
+        return float(similarity[: self.known_count, : self.known_count].max(axis=1).mean().clip(0, MAX_CLOSENESS))
 
     def _cut(self, wanted: int, at_least: int = 0) -> np.ndarray:
         labels = self.performances.labels
@@ -115,10 +130,15 @@ class Clustering:
         allowed = np.triu(np.ones_like(sums, bool), k=1)
         allowed[:, : self.known_count] = False
         while allowed.any():
-            similarity = np.where(allowed, relative_similarity(sums, weights), -np.inf)
-            kept, gone = np.unravel_index(similarity.argmax(), similarity.shape)
+            similarity = relative_similarity(sums, weights)
+            costs = 1 - similarity
+            if count is not None:
+                # As in Ward's method, or a few odd clips would keep a cluster that a whole class needs.
+                sizes = np.bincount(target[components], minlength=len(sums)).clip(min=1)
+                costs /= 1 / sizes + 1 / sizes[:, None]
+            kept, gone = np.unravel_index(np.where(allowed, costs, np.inf).argmin(), costs.shape)
             clusters_left = len(set(target)) - self.known_count
-            if similarity[kept, gone] < self._settings.merge_similarity if count is None else clusters_left <= count:
+            if similarity[kept, gone] < self._merge_similarity if count is None else clusters_left <= count:
                 break
             for table in (sums, weights):
                 table[kept] += table[gone]
