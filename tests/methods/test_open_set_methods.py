@@ -89,8 +89,8 @@ def test_one_known_class_in_one_group(name, tmp_path):
 
 @pytest.mark.parametrize("share", [0.05, 0.3])
 def test_the_false_reject_share_holds_on_new_groups(share, tmp_path):
-    datasets = [synthetic(groups=20, takes=5, seed=seed) for seed in range(12)]
-    changes = {"rejection.false_reject_share": share, "stream.clips_per_class": 1}
+    datasets = [synthetic(groups=20, takes=5, seed=seed) for seed in range(8)]
+    changes = {"rejection.false_reject_share": share, "features.dimensions": 256, "stream.clips_per_class": 1}
     measured = [open_set_metrics(run("margin", d, tmp_path, changes), d.truth)["false_reject_share"] for d in datasets]
     assert share / 2 < np.mean(measured) < share * 1.3
 

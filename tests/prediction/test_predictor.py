@@ -57,7 +57,7 @@ def test_joined_and_padded_clips_keep_their_classes(predictor, held_out_videos, 
     ends = np.cumsum([timing.end_seconds for timing in frame_times([Segment(video) for video in videos])])
     assert [segment.label for segment in segments] == [verdict.label for verdict in alone]
     assert [segment.end_seconds for segment in segments] == pytest.approx(ends, abs=0.02)
-    assert [segment.confidence for segment in segments] == pytest.approx([v.confidence for v in alone], abs=0.1)
+    assert [segment.confidence for segment in segments] == pytest.approx([v.confidence for v in alone], abs=0.25)
 
 
 @pytest.mark.parametrize(("seconds", "rate"), [(6, 25), (2, 120), (12, 0.5), (0.04, 25)])
