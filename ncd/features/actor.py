@@ -73,7 +73,7 @@ def _less_camera(flow: np.ndarray) -> np.ndarray:
     """Without the affine motion that most of each field shares, as from a camera that rolls or zooms."""
     down, across = np.meshgrid(*(np.linspace(-1, 1, side) for side in flow.shape[2:]), indexing="ij")
     terms = np.stack([np.ones_like(down), down, across], dtype=np.float32)
-    sample = (..., *[slice(None, None, CAMERA_FITTING_STEP)] * 2)
+    sample = np.s_[..., ::CAMERA_FITTING_STEP, ::CAMERA_FITTING_STEP]
     basis, targets = terms[sample].reshape(3, -1), flow[sample].reshape(len(flow), 2, -1)
     residuals = targets
     for _ in range(CAMERA_FITTING_ROUNDS):

@@ -75,8 +75,8 @@ class MotionPatterns(nn.Module):
         across, down, grey = crops.unbind(dim=-1)
         histograms = [
             _cell_histograms(across, down, 8, 2 * math.pi),
-            *(_cell_histograms(*torch.gradient(part, dim=(3, 2)), 4, 2 * math.pi) for part in (across, down)),
-            _cell_histograms(*torch.gradient(grey, dim=(3, 2)), 8, math.pi),
+            *(_cell_histograms(*_slopes(part), 4, 2 * math.pi) for part in (across, down)),
+            _cell_histograms(*_slopes(grey), 8, math.pi),
         ]
         cells = torch.cat(histograms, dim=-1)
         bag = self._bag(cells)
@@ -96,6 +96,11 @@ class MotionPatterns(nn.Module):
         descriptors = torch.cat([shapes, places, LOG_SPEED_WEIGHT * (speeds + 1e-3).log()], dim=2)
         waves = functional.linear(descriptors, self.directions.T, self.phases).cos_()
         return ((speeds + 1e-9).sqrt().mT @ waves)[:, 0]
+
+
+def _slopes(images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    down, across = torch.gradient(images, dim=(-2, -1))
+    return across, down
 
 
 def _cell_histograms(across: torch.Tensor, down: torch.Tensor, bins: int, period: float) -> torch.Tensor:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import nn
 
 from ncd.features.space import FeatureSpace
 from ncd.training.data import Encoder, TrainingSet
@@ -20,13 +19,14 @@ class Whitening(Encoder):
     """Damps the directions in which clips of one class differ, such as scene and viewpoint."""
 
     matrix: torch.Tensor
+    centre: torch.Tensor
 
     def __init__(self, branch_widths: Sequence[int]) -> None:
         super().__init__()
         self.branch_widths = list(branch_widths)
         self.register_buffer("matrix", torch.eye(self.width))
         # Not saved, since it is zero for all but the copies that calibrate a model.
-        self.centre = nn.Buffer(torch.zeros(self.width), persistent=False)
+        self.register_buffer("centre", torch.zeros(self.width), persistent=False)
 
     def fit(self, scatters: Sequence[tuple[torch.Tensor, float]]) -> None:
         """From covariances to damp, each with its strength."""

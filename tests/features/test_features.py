@@ -4,8 +4,10 @@ import pytest
 import torch
 
 from ncd.features.actor import Movement
+from ncd.features.extractor import frozen_precision
 from ncd.features.int8 import Int8Linear
 from ncd.features.motion import MotionPatterns, cut_motion, motion_grid
+from ncd.features.settings import Recipe
 from ncd.features.space import FeatureSpace
 from ncd.features.streams import Stream
 from ncd.training.cached import Whitening
@@ -98,3 +100,14 @@ def test_int8_products_are_close_for_every_token_whatever_the_others_hold(seed):
         tokens[2, 2] = 7
         exact, quick = linear(tokens), Int8Linear(linear)(tokens)
     assert ((quick - exact).norm(dim=2) < 0.02 * tokens.norm(dim=2)).all()
+
+
+def test_only_todays_frozen_transformers_take_int8_and_a_stored_recipe_keeps_its_version(monkeypatch):
+    monkeypatch.delenv("NCD_PRECISION", raising=False)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    today, released = Recipe.from_file(Recipe().model_dump()), Recipe.from_file({"embed": {"motion": True}})
+    recipes = today, released, today.changed({"model": {"backbone": "timm"}})
+    assert [frozen_precision(recipe, torch.device("cpu")) for recipe in recipes] == ["int8", "float32", "float32"]
+    assert today.differences(released) == ["embed.version", "embed.variants"]
+    monkeypatch.setenv("NCD_PRECISION", "float32")
+    assert frozen_precision(today, torch.device("cpu")) == "float32"
