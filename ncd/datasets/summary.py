@@ -18,8 +18,8 @@ from ncd.errors import printable
 from ncd.video.files import Skipped, paths_by_reason
 
 MIN_EXAMPLES = 5
-# Core seconds to decode a clip of the demo, compute its flow and embed it: with AVX-512 bfloat16, and with AVX2.
-_CLIP_CORE_SECONDS = (2 * (0.02 + 0.2 + 0.33), 2 * (0.02 + 0.2 + 1.6))
+# Core seconds to decode a clip with AVX2, compute its flow and embed it: of the demo's small frames, and of larger.
+_CLIP_CORE_SECONDS = (0.55, 0.8)
 # For a second of a recording: small and often still, and 720p that never is.
 _RECORDING_CORE_SECONDS = (0.05, 0.17)
 _OTHER_STAGES_SECONDS = 80

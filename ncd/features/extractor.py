@@ -27,7 +27,7 @@ FIXED_FRAMINGS = 3
 ACTOR_BOXES = ((1.6, 0.0), (1.9, 0.2))
 # The width and the sharpness of the motion patterns, by `embed.version`.
 PATTERNS = {1: (1024, 3.0), 2: (2048, 2.7)}
-# Of all the frames in one batch on a GPU: 64 clips at the default settings, and about 2 GiB of its memory.
+# Of all the frames in one batch on a GPU: 128 clips at the default settings.
 PIXELS_A_BATCH = 1024 * 160**2
 
 

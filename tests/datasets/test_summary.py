@@ -55,7 +55,7 @@ def test_counts_hours_and_the_likely_time(copies, monkeypatch):
     assert (summary["classes"], summary["unlabelled"], summary["skipped"]) == ({"run": 1, "walk": 5}, 1, [])
     assert (summary["groups"], len(summary["views"])) == ({"subject0": 3, "subject1": 2}, 3)
     assert summary["hours"] == pytest.approx(36 / 3600, rel=0.01)
-    assert summary["estimate"] == {"clips": 6 + 8, "cores": 2, "seconds": [88, 105]}
+    assert summary["estimate"] == {"clips": 6 + 8, "cores": 2, "seconds": [84, 86]}
     assert summary["warnings"] == ["Too few examples to learn a class well (fewer than 5 clips): 'run'"]
     assert ["walk", "5", "2", "3"] in [line.split() for line in scan(root).splitlines()]
     assert sorted(root.parent.rglob("*")) == before

@@ -30,7 +30,8 @@ class Neighbours(Detector):
     n_neighbours: int = setting(5, "neighbours.count", ge=1)
 
     def learn(self, data: TrainingSet) -> None:
-        self.clips, self.labels = self.encode(data.labelled), data.labelled.targets
+        # A class that was added later lies partly off the axes, and its shorter vectors would lose every vote.
+        self.clips, self.labels = functional.normalize(self.encode(data.labelled)), data.labelled.targets
 
     def judge(self, features: torch.Tensor) -> Outputs:
         cosines, positions = nearest(features, self.clips, self.n_neighbours)
