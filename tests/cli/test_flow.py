@@ -203,7 +203,8 @@ def test_a_killed_run_leaves_nothing_that_looks_finished(ncd_flow):
         env=os.environ | {"PYTHONPATH": str(REPOSITORY)},
     )
     assert killed.returncode == 9
-    assert visible("flow") == [] and len(list(Path("flow").rglob("*.jpg"))) == 4
+    # Threads write side by side, so how many files the unfinished folder holds varies.
+    assert visible("flow") == [] and any(Path("flow").glob(".*.partial"))
     ncd_flow("a.mp4")
     ncd_flow("a.mp4 -o unbroken")
     assert contents("flow/a") == contents("unbroken/a")

@@ -65,7 +65,7 @@ def edited_code(monkeypatch):
 
 
 def change_crop(monkeypatch):
-    monkeypatch.setattr(extractor, "ACTOR_BOXES", ((1.6, 0.2), (1.9, 0.2)))
+    monkeypatch.setattr(extractor, "ACTOR_BOXES", ((1.2, 0.0), (1.9, 0.2)))
 
 
 def change_normalisation(monkeypatch):

@@ -83,7 +83,9 @@ def test_a_study_survives_a_kill_and_names_the_experiment_that_failed(project):
         assert params["loss"]["temperature"] == 0.2
         has_open_world = bool(data["metrics"]["metrics/open_world.json"].get("data"))
         shown.append((params["split"]["seed"], metrics["kmeans"]["acc"], has_open_world))
-    assert sorted(shown) == [(0, table["Plain"], True), (1, table["Other classes"], False)]
+    # The table is a mean of figures that were rounded one by one.
+    plain, other = (pytest.approx(table[row], abs=1e-4) for row in ("Plain", "Other classes"))
+    assert sorted(shown) == [(0, plain, True), (1, other, False)]
 
 
 def test_a_new_project_with_few_params_studies_a_method_of_its_own(finished_project, tmp_path):
