@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice, repeat
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -31,12 +30,8 @@ PATTERNS = {1: (1024, 3.0), 2: (2048, 2.7)}
 PIXELS_A_BATCH = 1024 * 160**2
 
 
-class Cuts(NamedTuple):
-    """One clip as the networks take it. Each array has an entry for each framing."""
-
-    pixels: np.ndarray
-    motion: np.ndarray
-    grid: np.ndarray
+# One clip as the networks take it, with an entry for each framing: its pixels, then any motion crops and grids.
+Cuts = tuple[np.ndarray, ...]
 
 
 class Extractor:
@@ -63,7 +58,7 @@ class Extractor:
         if self._device.type == "cpu":
             # One clip keeps a core busy, and its digits then never depend on its neighbours.
             return np.concatenate([self._describe([each]) for each in cuts])
-        queued = [self._queue.submit(each, each.pixels[..., 0].size) for each in cuts]
+        queued = [self._queue.submit(each, each[0][..., 0].size) for each in cuts]
         return np.stack([features.result() for features in queued])
 
     def _cut(self, clip: Clip) -> Cuts:
@@ -78,18 +73,18 @@ class Extractor:
         pixels = np.empty((params.variants, *self._format.shape), np.uint8)
         for framing, out in zip(framings, pixels, strict=False):
             cut_clip(clip, framing.flipped_only_if(params.mirror_invariant), self._format, out)
+        if not params.motion:
+            return (pixels,)
         grid = np.tile(motion_grid(flow, params.mirror_invariant), (params.variants, 1))
-        return Cuts(pixels, np.stack(list(islice(motions, params.variants))), grid)
+        return pixels, np.stack(list(islice(motions, params.variants))), grid
 
     @torch.inference_mode()
     def _describe(self, cuts: Sequence[Cuts]) -> np.ndarray:
-        def joined(arrays: Sequence[np.ndarray]) -> torch.Tensor:
-            return torch.from_numpy(np.concatenate(arrays)).to(self._device)
-
-        pixels, motion, grid = zip(*cuts, strict=True)
-        parts = [self._backbone(joined(pixels)).float()]
-        if self._recipe.embed.motion:
-            parts += [self._patterns(joined(motion)), joined(grid)]
+        pixels, *motion = (torch.from_numpy(np.concatenate(each)).to(self._device) for each in zip(*cuts, strict=True))
+        parts = [self._backbone(pixels).float()]
+        if motion:
+            crops, grids = motion
+            parts += [self._patterns(crops), grids]
         return torch.cat(parts, dim=1).half().unflatten(0, (len(cuts), -1)).cpu().numpy()
 
 

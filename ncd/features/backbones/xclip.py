@@ -14,7 +14,7 @@ from ncd.features.weights import DEFAULT_WEIGHTS, pretrained_folder
 
 # Two layers from the top, frames still differ by pose; at the top they have agreed on one Kinetics class.
 POSE_LAYER = -3
-# Of the side that it was trained at. A crop of the actor needs no more, and costs half as much.
+# Of the side that it was trained at. That halves the cost, for a few points on wild footage.
 FROZEN_SIDE_SHARE = 5 / 7
 
 
